@@ -1,0 +1,13 @@
+// From a graph to a plan in memory: runs the passes, prints the kernels and packs the weights.
+#pragma once
+
+#include "passes/options.h"
+#include "runtime/plan.h"
+
+typedef struct {
+    clcc_plan plan;
+    const char *report; // NAME.json
+} Compiled;
+
+// Rewrites the graph on the way.
+Compiled compile_graph(Graph *graph, const CompileOptions *options);

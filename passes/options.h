@@ -1,0 +1,15 @@
+// What a user can ask of the passes.
+#pragma once
+
+#include "ir/graph.h"
+
+typedef enum { METHOD_AUTO, METHOD_GEMM, METHOD_DIRECT, METHOD_WINOGRAD, METHOD_DEPTHWISE } Method;
+
+typedef struct {
+    const struct Target *target;
+    bool half_precision;
+    StringList keep_fp32; // names of the model's nodes
+    Method conv_method;
+    const struct Tuning *tuning; // or NULL
+    bool dump_ir;                // to stderr, after each pass
+} CompileOptions;

@@ -1,0 +1,83 @@
+// A plan as the executor sees it. The compiler fills this struct, and so do the generated C tables and the loader.
+#ifndef CLCC_PLAN_H
+#define CLCC_PLAN_H
+
+#include <stdint.h>
+
+typedef enum {
+    CLCC_BOOL,
+    CLCC_INT8,
+    CLCC_UINT8,
+    CLCC_INT16,
+    CLCC_UINT16,
+    CLCC_INT32,
+    CLCC_UINT32,
+    CLCC_INT64,
+    CLCC_UINT64,
+    CLCC_FLOAT16,
+    CLCC_FLOAT32,
+    CLCC_FLOAT64
+} clcc_type;
+
+enum { CLCC_MAX_RANK = 8 };
+
+// An input or an output: dense and row-major.
+typedef struct {
+    const char *name;
+    clcc_type type;
+    uint32_t rank;
+    uint64_t dims[CLCC_MAX_RANK];
+} clcc_tensor;
+
+typedef enum {
+    CLCC_MEMORY_SCRATCH,     // a buffer of activations
+    CLCC_MEMORY_WEIGHTS,     // a read-only buffer
+    CLCC_MEMORY_FLOAT_IMAGE, // a read-only RGBA 2D image, its rows packed tightly
+    CLCC_MEMORY_HALF_IMAGE
+} clcc_memory_kind;
+
+typedef struct {
+    clcc_memory_kind kind;
+    uint32_t width, height; // of an image, in pixels
+    uint64_t size;          // in bytes
+    uint64_t offset;        // of its contents in the plan's weights, unless it is scratch
+} clcc_memory;
+
+typedef enum {
+    CLCC_ARGUMENT_MEMORY, // `value` is an index into the memories
+    CLCC_ARGUMENT_INPUT,  // ... into the inputs
+    CLCC_ARGUMENT_OUTPUT, // ... into the outputs
+    CLCC_ARGUMENT_NUMBER  // `value` is passed as a uint
+} clcc_argument_kind;
+
+typedef struct {
+    clcc_argument_kind kind;
+    uint32_t value;
+} clcc_argument;
+
+typedef struct {
+    const char *kernel;
+    const char *label; // the model's nodes that it computes
+    uint32_t first_argument, argument_count;
+    // Unless the group is fixed, the kernel checks its own bounds: the runtime may shrink the group to what the device
+    // allows, and rounds the global size up to whole groups. A local size of zeros leaves the choice to the driver.
+    uint32_t global[3], local[3];
+    uint32_t fixed_group;
+} clcc_launch;
+
+enum { CLCC_NEEDS_DOUBLE = 1 };
+
+typedef struct {
+    const char *target;
+    uint32_t needs; // CLCC_NEEDS_ bits
+    const clcc_tensor *inputs, *outputs;
+    const clcc_memory *memories;
+    const clcc_argument *arguments;
+    const clcc_launch *launches;
+    uint32_t input_count, output_count, memory_count, argument_count, launch_count;
+    const char *source;
+    const void *weights;
+    uint64_t weights_size;
+} clcc_plan;
+
+#endif

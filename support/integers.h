@@ -1,0 +1,29 @@
+// Arithmetic on sizes.
+#pragma once
+
+#include <stdint.h>
+
+static inline int64_t min64(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static inline int64_t divide_up(int64_t size, int64_t step) {
+    return (size + step - 1) / step;
+}
+
+static inline int64_t round_up(int64_t size, int64_t step) {
+    return divide_up(size, step) * step;
+}
+
+static inline int64_t greatest_common_divisor(int64_t a, int64_t b) {
+    while (b) {
+        int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a < 0 ? -a : a;
+}

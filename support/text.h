@@ -1,0 +1,17 @@
+// A growing string.
+#pragma once
+
+#include "support/context.h"
+
+// Start one with `Text text = {.context = context}`.
+typedef struct {
+    Context *context;
+    char *characters;
+    size_t length, capacity;
+} Text;
+
+void text_append(Text *text, const char *characters, size_t length);
+void text_print(Text *text, const char *pattern, ...) PRINTF_LIKE(2);
+// Appends a model's name so that it stays text inside a comment of C or OpenCL C.
+void text_append_comment(Text *text, const char *name);
+const char *text_string(const Text *text);
