@@ -33,7 +33,7 @@ int type_size(Type type) {
 }
 
 bool type_is_float(Type type) {
-    return type >= TYPE_F16;
+    return type == TYPE_F16 || type == TYPE_F32 || type == TYPE_F64;
 }
 
 bool type_is_signed(Type type) {
