@@ -2,32 +2,7 @@
 #ifndef CLCC_PLAN_H
 #define CLCC_PLAN_H
 
-#include <stdint.h>
-
-typedef enum {
-    CLCC_BOOL,
-    CLCC_INT8,
-    CLCC_UINT8,
-    CLCC_INT16,
-    CLCC_UINT16,
-    CLCC_INT32,
-    CLCC_UINT32,
-    CLCC_INT64,
-    CLCC_UINT64,
-    CLCC_FLOAT16,
-    CLCC_FLOAT32,
-    CLCC_FLOAT64
-} clcc_type;
-
-enum { CLCC_MAX_RANK = 8 };
-
-// An input or an output: dense and row-major.
-typedef struct {
-    const char *name;
-    clcc_type type;
-    uint32_t rank;
-    uint64_t dims[CLCC_MAX_RANK];
-} clcc_tensor;
+#include "include/clcc_tensor.h"
 
 typedef enum {
     CLCC_MEMORY_SCRATCH,     // a buffer of activations
