@@ -20,3 +20,4 @@ endfunction()
 
 clcc_library(support m)
 clcc_library(ir clcc_support)
+add_subdirectory(frontend)

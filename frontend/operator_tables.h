@@ -1,0 +1,7 @@
+// All the operators that the frontend knows.
+#pragma once
+
+#include "frontend/lowering.h"
+
+// Ends with NULL.
+extern const OperatorTable *const operator_tables[];
