@@ -1,0 +1,21 @@
+"""Drives `clcc` and `clcc-run` from outside, for the tests and the benchmarks."""
+
+from harness.builder import Builder
+from harness.case import Case, Plan
+from harness.commands import ROOT, Broke, Device, Refused, call, run_tool, tool_path
+from harness.compare import assert_close, relative_error
+
+__all__ = [
+    "ROOT",
+    "Broke",
+    "Builder",
+    "Case",
+    "Device",
+    "Plan",
+    "Refused",
+    "assert_close",
+    "call",
+    "relative_error",
+    "run_tool",
+    "tool_path",
+]

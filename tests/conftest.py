@@ -1,0 +1,49 @@
+"""The devices that tests can ask for, and the --full option."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, Device
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests that are too slow for CI")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+def require(path, what):
+    """CI installs every device, so a missing one fails there."""
+    if not path.exists():
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"needs {what}, at {path}; scripts/install ci installs it")
+    return path
+
+
+@pytest.fixture(scope="session")
+def half_device():
+    """A device with real half arithmetic, integer dot products and SPIR-V."""
+    prefix = Path(os.environ.get("CLCC_INTEL_OPENCL", ROOT / ".tools/intel"))
+    vendors = require(prefix / "etc/OpenCL/vendors", "Intel's OpenCL runtime for CPUs")
+    return Device({"OCL_ICD_VENDORS": str(vendors), "CLCC_DEVICE": "Intel"})
+
+
+@pytest.fixture(scope="session")
+def oclgrind():
+    """A simulator on which a race, an out-of-bounds access or an uninitialised read raises `Broke`."""
+    environment = {
+        # The `oclgrind` command preloads a library, which a runtime that uses dlopen never sees.
+        "OCL_ICD_VENDORS": str(require(Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so"), "Oclgrind")),
+        "CLCC_DEVICE": "Oclgrind",
+        "OCLGRIND_DATA_RACES": "1",
+        "OCLGRIND_UNINITIALIZED": "1",
+        "OCLGRIND_CHECK_API": "1",
+        # The check for uninitialised values gives up on optimised kernels.
+        "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable",
+    }
+    return Device(environment, fault=r"Invalid (read|write)|data race|Uninitialized|divergence|OCLGRIND|Oclgrind - ")
