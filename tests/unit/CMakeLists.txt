@@ -1,0 +1,12 @@
+# Each FOLDER_TOPIC_test.c is one cmocka program that links the library of FOLDER.
+find_library(CLCC_CMOCKA cmocka REQUIRED DOC "cmocka (Debian: libcmocka-dev)")
+file(GLOB tests CONFIGURE_DEPENDS *_test.c)
+foreach(source IN LISTS tests)
+  cmake_path(GET source STEM test)
+  string(REGEX MATCH "^[a-z]+" folder ${test})
+  add_executable(${test} ${source})
+  set_target_properties(${test} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_include_directories(${test} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${test} PRIVATE clcc_${folder} ${CLCC_CMOCKA})
+  add_test(NAME ${test} COMMAND ${test})
+endforeach()

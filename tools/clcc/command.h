@@ -1,0 +1,39 @@
+// What the commands of `clcc` share: their description, and what the command line asked of them.
+#pragma once
+
+#include "frontend/import.h"
+#include "passes/options.h"
+
+typedef struct {
+    const char *input, *path;
+} TensorFile;
+
+typedef LIST(TensorFile) TensorFileList;
+
+typedef struct {
+    Context *context;
+    ImportOptions import; // without its binds, which are still files
+    TensorFileList binds, inputs;
+    CompileOptions compile; // without its target and its tuning
+    const char *target_name, *tuning_path;
+    const char *output_folder, *name, *depfile;
+} Request;
+
+// The sets of options that a command takes, as bits.
+typedef enum {
+    OPTIONS_IMPORT = 1 << 0, // these come with a MODEL operand
+    OPTIONS_COMPILE = 1 << 1,
+    OPTIONS_PLAN_FOLDER = 1 << 2,
+    OPTIONS_INPUTS = 1 << 3,
+    OPTIONS_OUTPUT_FILES = 1 << 4,
+    OPTIONS_DUMP = 1 << 5,
+} OptionSet;
+
+typedef struct {
+    const char *name; // NULL for the command that compiles
+    const char *usage, *summary, *example;
+    unsigned option_sets;
+    void (*run)(const Request *request);
+} Command;
+
+extern const Command compile_command, evaluate_command, targets_command;
