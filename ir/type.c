@@ -56,14 +56,18 @@ static double half_to_real(uint16_t bits) {
     return bits >> 15 ? -size : size;
 }
 
-static uint16_t real_to_half(double value) {
+static inline uint16_t real_to_half(double value) {
     int sign = signbit(value) ? 0x8000 : 0;
     double size = fabs(value);
     if (!(size < 65520))
         return (uint16_t)(sign | (isnan(value) ? 0x7e00 : 0x7c00));
-    // The rounded significand carries into the exponent field by itself.
-    int exponent = size < 0x1p-14 ? 0 : ilogb(size) + 14;
-    return (uint16_t)(sign | ((exponent << 10) + (int)lrint(size * 0x1p24 / (1 << exponent))));
+    if (size < 0x1p-14)
+        return (uint16_t)(sign | (int)lrint(size * 0x1p24));
+    // Rounds to even on the bits of the double; the significand carries into the exponent field by itself.
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    bits += (UINT64_C(1) << 41) - 1 + (bits >> 42 & 1);
+    return (uint16_t)(sign | (int)((bits >> 42) - ((1023 - 15) << 10)));
 }
 
 double element_real(Type type, const void *data, int64_t index) {
@@ -120,6 +124,33 @@ void set_element_integer(Type type, void *data, int64_t index, int64_t value) {
     case 4: ((uint32_t *)data)[index] = (uint32_t)value; break;
     default: ((int64_t *)data)[index] = value;
     }
+}
+
+void read_wide(Type type, const void *data, Run run, bool as_real, Wide *values) {
+    if (as_real && type == TYPE_F32)
+        for (int64_t i = 0; i < run.count; i++)
+            values[i].real = ((const float *)data)[run.first + i * run.step];
+    else if (as_real)
+        for (int64_t i = 0; i < run.count; i++)
+            values[i].real = element_real(type, data, run.first + i * run.step);
+    else
+        for (int64_t i = 0; i < run.count; i++)
+            values[i].integer = element_integer(type, data, run.first + i * run.step);
+}
+
+void write_wide(Type type, void *data, Run run, bool as_real, const Wide *values) {
+    if (as_real && type == TYPE_F32)
+        for (int64_t i = 0; i < run.count; i++)
+            ((float *)data)[run.first + i * run.step] = (float)values[i].real;
+    else if (as_real && type == TYPE_F16)
+        for (int64_t i = 0; i < run.count; i++)
+            ((uint16_t *)data)[run.first + i * run.step] = real_to_half(values[i].real);
+    else if (as_real)
+        for (int64_t i = 0; i < run.count; i++)
+            set_element_real(type, data, run.first + i * run.step, values[i].real);
+    else
+        for (int64_t i = 0; i < run.count; i++)
+            set_element_integer(type, data, run.first + i * run.step, values[i].integer);
 }
 
 int64_t shape_span(Shape shape, int begin, int end) {

@@ -35,6 +35,20 @@ int64_t element_integer(Type type, const void *data, int64_t index);
 void set_element_real(Type type, void *data, int64_t index, double value);
 void set_element_integer(Type type, void *data, int64_t index, int64_t value);
 
+// The same, for many evenly spaced elements at once.
+typedef struct {
+    int64_t first, step, count;
+} Run;
+
+typedef union {
+    double real;
+    int64_t integer;
+    uint64_t bits; // `integer`, for arithmetic that wraps
+} Wide;
+
+void read_wide(Type type, const void *data, Run run, bool as_real, Wide *values);
+void write_wide(Type type, void *data, Run run, bool as_real, const Wide *values);
+
 // A model's tensors have at most 8 axes; lowering needs a few more.
 enum { MAX_MODEL_RANK = 8, MAX_RANK = 12 };
 
