@@ -35,6 +35,11 @@ class Plan:
     def launches(self) -> list[dict[str, Any]]:
         return list(self.report["launches"])
 
+    @property
+    def main_launch(self) -> dict[str, Any]:
+        """The launch with the most operations."""
+        return max(self.launches, key=lambda launch: launch["operations"])
+
     def file(self, suffix: str) -> Path:
         (path,) = self.folder.glob(f"*{suffix}")
         return path

@@ -1,0 +1,1 @@
+"""The benchmarks. Run each from the repository's root, as in `python -m bench.networks --help`."""

@@ -1,0 +1,52 @@
+"""Exports a network to ONNX, with seeded weights and a symbolic batch N: python -m bench.export NAME FILE
+
+The weights are random, so the files serve for timing. Judge fp16 and int8 accuracy on trained models.
+"""
+
+import sys
+import warnings
+from pathlib import Path
+
+import timm
+import torch
+import torchvision
+
+from bench.zoo import IMAGE_SHAPE
+
+
+def build(name: str) -> torch.nn.Module:
+    torch.manual_seed(0)
+    if name in torchvision.models.list_models():
+        network = torchvision.models.get_model(name, weights=None)
+    else:
+        network = timm.create_model(name, pretrained=False)
+    # Fit the batch-norm statistics to the weights, or the activations vanish with depth.
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = None
+            torch.nn.init.normal_(layer.bias, std=0.2)
+    with torch.no_grad():
+        network.train()(torch.randn(8, *IMAGE_SHAPE))
+    return network.eval()
+
+
+def main() -> None:
+    name, path = sys.argv[1], Path(sys.argv[2])
+    torch.set_num_threads(3)  # the networks are exported side by side
+    warnings.simplefilter("ignore", DeprecationWarning)
+    unfinished = path.with_suffix(".unfinished")
+    torch.onnx.export(
+        build(name),
+        (torch.randn(1, *IMAGE_SHAPE),),
+        unfinished,
+        input_names=["input"],
+        output_names=["output"],
+        opset_version=17,
+        dynamo=False,
+        dynamic_axes={"input": {0: "N"}, "output": {0: "N"}},
+    )
+    unfinished.rename(path)
+
+
+if __name__ == "__main__":
+    main()
