@@ -12,7 +12,11 @@ def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests that are too slow for CI")
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects by mark
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if {"half_device", "oclgrind", "mali_compiler"} & set(item.fixturenames):
+            item.add_marker("other_device")
     if not config.getoption("--full"):
         items[:] = [item for item in items if not item.get_closest_marker("full")]
 

@@ -1,5 +1,7 @@
 // `clcc evaluate`: runs a model on the evaluator, with no device.
 #include "ir/evaluate.h"
+#include "ir/print.h"
+#include "ir/verify.h"
 #include "tools/clcc/model.h"
 #include "tools/npy.h"
 
@@ -19,6 +21,9 @@ static void write_output(Context *context, const char *path, const Node *node, c
 static void evaluate(const Request *request) {
     Context *context = request->context;
     Graph *graph = load_model(request, &(StringList){0});
+    if (request->compile.dump_ir)
+        ir_print(graph, stderr);
+    ir_verify(graph);
     const void **inputs = load_inputs(request, graph);
     Node **wanted = NEW_ARRAY(context, Node *, graph->outputs.count);
     for (int i = 0; i < graph->outputs.count; i++)
