@@ -1,6 +1,8 @@
 """The devices that tests can ask for, and the --full option."""
 
+import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -51,3 +53,10 @@ def oclgrind():
         "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable",
     }
     return Device(environment, fault=r"Invalid (read|write)|data race|Uninitialized|divergence|OCLGRIND|Oclgrind - ")
+
+
+@pytest.fixture(scope="session")
+def mali_compiler():
+    """A function that gives what scripts/mali-stats says of a plan's folder, for a GPU."""
+    require(Path(os.environ.get("CLCC_MALI", ROOT / ".tools/mali")) / "sdk", "Mesa's Mali compiler")
+    return lambda folder, gpu: json.loads(subprocess.check_output([ROOT / "scripts/mali-stats", folder, gpu, "--json"]))
