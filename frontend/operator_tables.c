@@ -6,6 +6,12 @@
     /* General operators */ \
     X(matrix_operators) \
     /* Neural networks */ \
+    X(convolution_operators) \
+    X(normalization_operators) \
+    X(pooling_operators) \
+    X(quantized_operators) \
+    X(recurrent_operators) \
+    X(resize_operators) \
     /* The end */
 // clang-format on
 
