@@ -73,6 +73,18 @@ Node *stack(Node *const *parts, int count, int axis) {
     return ir_concat(raised, count, axis);
 }
 
+NodeList split_axis(Node *x, int axis, const int64_t *sizes, int count) {
+    NodeList parts = {0};
+    int64_t start = 0;
+    for (int i = 0; i < count; i++) {
+        PUSH(x->graph->context, parts, ir_slice(x, axis, start, sizes[i], 1));
+        start += sizes[i];
+    }
+    if (start != x->shape.dims[axis])
+        fail(x->graph->context, "the parts do not add up to axis %d of %s", axis, describe(x));
+    return parts;
+}
+
 Node *take(Node *data, Node *indices, int axis) {
     check_axis(data, axis);
     Node *gathered = ir_gather(data, along_axis(indices, axis, data->shape.rank), axis);
@@ -92,6 +104,12 @@ Node *iota(Graph *graph, Type type, int64_t count) {
     return ir_constant(graph, type, SHAPE(count), data);
 }
 
+Node *integer_scalar(Graph *graph, int64_t value) {
+    int64_t *data = NEW(graph->context, int64_t);
+    *data = value;
+    return ir_constant(graph, TYPE_I64, (Shape){0}, data);
+}
+
 Node *integer_vector(Graph *graph, const int64_t *values, int64_t count) {
     return ir_constant(graph, TYPE_I64, SHAPE(count), count ? values : NEW(graph->context, int64_t));
 }
@@ -102,6 +120,18 @@ Node *choose(Node *condition, Node *if_true, Node *if_false) {
 
 Node *logical_not(Node *x) {
     return ir_binary(FN_XOR, x, ir_scalar(x->graph, TYPE_BOOL, 1));
+}
+
+Node *is_negative(Node *x) {
+    return ir_binary(FN_LESS, x, ir_like(x, 0));
+}
+
+Node *modulo(Node *a, Node *b) {
+    Node *rest = ir_binary(FN_REMAINDER, a, b);
+    if (!type_is_signed(rest->type))
+        return rest;
+    Node *has_wrong_sign = choose(is_negative(b), ir_binary(FN_LESS, ir_like(rest, 0), rest), is_negative(rest));
+    return choose(has_wrong_sign, ir_add(rest, b), rest);
 }
 
 Node *clamp(Node *x, double lowest, double highest) {
@@ -119,6 +149,10 @@ Node *shift_by(Node *x, double amount) {
 
 Node *widen_half(Node *x) {
     return x->type == TYPE_F16 ? ir_cast(x, TYPE_F32) : x;
+}
+
+Node *as_real(Node *x) {
+    return ir_cast(x, x->type == TYPE_F32 || type_size(x->type) < 4 ? TYPE_F32 : TYPE_F64);
 }
 
 Node *reduce_mean(Node *x, AxisSet axes) {

@@ -21,6 +21,8 @@ Node *reverse_axis(Node *x, int axis);
 Node *pick(Node *x, int axis, int64_t position);
 // Joins tensors along a new axis.
 Node *stack(Node *const *parts, int count, int axis);
+// Consecutive parts with these sizes, which must add up to that of the axis.
+NodeList split_axis(Node *x, int axis, const int64_t *sizes, int count);
 // As NumPy's take: the axes of `indices` stand in place of `axis`.
 Node *take(Node *data, Node *indices, int axis);
 
@@ -28,17 +30,23 @@ Node *take(Node *data, Node *indices, int axis);
 Node *filled(Graph *graph, Type type, Shape shape, double value);
 // The vector 0, 1, ... count - 1.
 Node *iota(Graph *graph, Type type, int64_t count);
+Node *integer_scalar(Graph *graph, int64_t value); // int64
 // An int64 vector. Borrows `values`.
 Node *integer_vector(Graph *graph, const int64_t *values, int64_t count);
 
 Node *choose(Node *condition, Node *if_true, Node *if_false);
 Node *logical_not(Node *x);
+Node *is_negative(Node *x);
+// The remainder with the sign of the divisor, as in Python.
+Node *modulo(Node *a, Node *b);
 Node *clamp(Node *x, double lowest, double highest);
 // x * factor and x + amount, or x itself where that changes nothing.
 Node *scale_by(Node *x, double factor);
 Node *shift_by(Node *x, double amount);
 // float16 as float32, for sums and other steps that would overflow it. Any other type stays.
 Node *widen_half(Node *x);
+// x in a float type that holds it well: float32, or float64 for wide integers and for itself.
+Node *as_real(Node *x);
 // The reduced axes stay, with size 1.
 Node *reduce_mean(Node *x, AxisSet axes);
 

@@ -4,7 +4,16 @@
 // clang-format off
 #define TABLES(X) \
     /* General operators */ \
+    X(activation_operators) \
+    X(arithmetic_operators) \
+    X(constant_operators) \
+    X(control_operators) \
+    X(einsum_operators) \
+    X(indexing_operators) \
     X(matrix_operators) \
+    X(reduction_operators) \
+    X(sequence_operators) \
+    X(shape_operators) \
     /* Neural networks */ \
     X(convolution_operators) \
     X(normalization_operators) \

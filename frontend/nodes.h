@@ -1,0 +1,23 @@
+// Lowers nodes, through an operator's row or the model's own function. A node that fails becomes a `Problem` and blocks
+// those after it, so that one run finds all that stands in the way.
+#pragma once
+
+#include "frontend/order.h"
+#include "frontend/site.h"
+
+enum {
+    NEWEST_OPSET = 26,
+    MAX_NESTING = 64,            // of subgraphs and calls of functions
+    MAX_UNROLLED_NODES = 250000, // in all passes through subgraphs and functions together
+};
+
+void index_operators(Importer *importer);
+
+Value *find_value(const Scope *scope, const char *name); // NULL when absent
+void define_value(Scope *scope, const char *name, Value value);
+// Leaves a name alone that has a value already.
+void define_weights(Scope *scope, const Onnx__GraphProto *graph);
+// Fails for an unknown name, and loads stored weights.
+Value read_value(const Scope *scope, const char *name);
+
+void lower_steps(Scope *scope, StepList steps);

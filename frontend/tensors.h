@@ -1,0 +1,11 @@
+// ONNX's element types and stored tensors, as the IR's.
+#pragma once
+
+#include "frontend/lowering.h"
+#include "frontend/model_file.h"
+
+Element element_of_type(Type type);
+
+// Borrows the parsed data where it can. A type that the IR lacks is decoded to the narrowest one that holds it.
+Node *read_tensor(const ModelFile *file, Graph *graph, const Onnx__TensorProto *tensor);
+Node *read_sparse_tensor(const ModelFile *file, Graph *graph, const Onnx__SparseTensorProto *sparse);
