@@ -32,7 +32,6 @@ class Trial:
     error: float | None = None
     failure: str | None = None
     timing: dict[str, Any] = field(default_factory=dict)
-    profile: dict[str, Any] = field(default_factory=dict)
 
     @property
     def milliseconds(self) -> float | None:
@@ -56,20 +55,13 @@ class Trial:
         if not self.plan or self.error is None:
             return
         try:
-            self.timing = self.plan.measure("--bench")
-            self.profile = self.plan.measure("--profile") if with_profile else {}
+            self.timing = self.plan.measure("--bench", *(["--profile"] if with_profile else []))
         except (Refused, Broke) as failure:
             self.failure = str(failure)
 
     def record(self) -> dict[str, Any]:
         report = self.plan.report if self.plan else None
-        return {
-            "error": self.error,
-            "failure": self.failure,
-            "bench": self.timing,
-            "profile": self.profile,
-            "plan": report,
-        }
+        return {"error": self.error, "failure": self.failure, "run": self.timing, "plan": report}
 
 
 def argument_parser(description: str | None) -> argparse.ArgumentParser:

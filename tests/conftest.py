@@ -10,6 +10,11 @@ import pytest
 from harness import ROOT, Device
 
 
+def pytest_configure():
+    # Reading a binary back costs PoCL as much as building it, and PoCL has a cache of its own.
+    os.environ["CLCC_CACHE"] = ""
+
+
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests that are too slow for CI")
 
