@@ -1,58 +1,14 @@
-// A plan as the executor sees it. The compiler fills this struct, and so do the generated C tables and the loader.
-#ifndef CLCC_PLAN_H
-#define CLCC_PLAN_H
+// The .plan file, as its reader and its writer both know it. docs/plan-format.md gives the layout.
+#pragma once
 
-#include "include/clcc_tensor.h"
+#include "include/clcc_plan.h"
 
-typedef enum {
-    CLCC_MEMORY_SCRATCH,     // a buffer of activations
-    CLCC_MEMORY_WEIGHTS,     // a read-only buffer
-    CLCC_MEMORY_FLOAT_IMAGE, // a read-only RGBA 2D image, its rows packed tightly
-    CLCC_MEMORY_HALF_IMAGE
-} clcc_memory_kind;
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "plans and their weights are little-endian");
 
-typedef struct {
-    clcc_memory_kind kind;
-    uint32_t width, height; // of an image, in pixels
-    uint64_t size;          // in bytes
-    uint64_t offset;        // of its contents in the plan's weights, unless it is scratch
-} clcc_memory;
+#define PLAN_MAGIC "CLCCPLAN"
+enum { PLAN_MAGIC_SIZE = sizeof PLAN_MAGIC - 1, PLAN_VERSION = 1, PLAN_WEIGHTS_ALIGNMENT = 64 };
 
-typedef enum {
-    CLCC_ARGUMENT_MEMORY, // `value` is an index into the memories
-    CLCC_ARGUMENT_INPUT,  // ... into the inputs
-    CLCC_ARGUMENT_OUTPUT, // ... into the outputs
-    CLCC_ARGUMENT_NUMBER  // `value` is passed as a uint
-} clcc_argument_kind;
-
-typedef struct {
-    clcc_argument_kind kind;
-    uint32_t value;
-} clcc_argument;
-
-typedef struct {
-    const char *kernel;
-    const char *label; // the model's nodes that it computes
-    uint32_t first_argument, argument_count;
-    // Unless the group is fixed, the kernel checks its own bounds: the runtime may shrink the group to what the device
-    // allows, and rounds the global size up to whole groups. A local size of zeros leaves the choice to the driver.
-    uint32_t global[3], local[3];
-    uint32_t fixed_group;
-} clcc_launch;
-
-enum { CLCC_NEEDS_DOUBLE = 1 };
-
-typedef struct {
-    const char *target;
-    uint32_t needs; // CLCC_NEEDS_ bits
-    const clcc_tensor *inputs, *outputs;
-    const clcc_memory *memories;
-    const clcc_argument *arguments;
-    const clcc_launch *launches;
-    uint32_t input_count, output_count, memory_count, argument_count, launch_count;
-    const char *source;
-    const void *weights;
-    uint64_t weights_size;
-} clcc_plan;
-
-#endif
+// Refuses a plan with an index or a size that is out of range.
+clcc_status clcc_plan_check(const clcc_plan *plan, clcc_error *error);
+// Of a plan from clcc_plan_read.
+uint64_t clcc_plan_checksum(const clcc_plan *plan);

@@ -1,0 +1,1 @@
+clcc_library(emit clcc_support clcc_runtime clcc_headers)

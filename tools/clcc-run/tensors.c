@@ -1,0 +1,169 @@
+// Reads or makes up a plan's inputs, and saves and describes its outputs.
+#include "support/files.h"
+#include "support/nearest.h"
+#include "support/text.h"
+#include "tools/clcc-run/job.h"
+#include "tools/npy.h"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl_half.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *tensor_text(Context *context, const clcc_tensor *tensor) {
+    Text text = {.context = context};
+    text_print(&text, "%s %s", clcc_type_name(tensor->type), tensor->rank ? "" : "scalar");
+    for (uint32_t axis = 0; axis < tensor->rank; axis++)
+        text_print(&text, "%s%" PRIu64, axis ? "x" : "", tensor->dims[axis]);
+    return text_string(&text);
+}
+
+static _Noreturn void refuse_input_name(const Job *job, const char *argument) {
+    Context *context = job->context;
+    StringList names = {0};
+    Text listing = {.context = context};
+    for (uint32_t i = 0; i < job->plan->input_count; i++) {
+        const clcc_tensor *input = &job->plan->inputs[i];
+        PUSH(context, names, input->name);
+        text_print(&listing, "\n  --input %s=FILE.npy  (%s)", input->name, tensor_text(context, input));
+    }
+    const char *name = format(context, "%.*s", (int)strcspn(argument, "="), argument);
+    fail(context, "the plan has no input '%s'%s%s", name, suggest_name(context, name, names.items, names.count),
+         text_string(&listing));
+}
+
+// Both a name and a path may hold an equals sign, so the longest name that fits is taken.
+static uint32_t find_input(const Job *job, const char *argument, const char **path) {
+    const clcc_plan *plan = job->plan;
+    uint32_t found = 0;
+    *path = argument;
+    for (uint32_t i = 0; i < plan->input_count; i++) {
+        size_t length = strlen(plan->inputs[i].name);
+        if (strncmp(argument, plan->inputs[i].name, length) == 0 && argument[length] == '=' &&
+            argument + length >= *path) {
+            found = i;
+            *path = argument + length + 1;
+        }
+    }
+    if (*path == argument && (plan->input_count != 1 || strchr(argument, '=')))
+        refuse_input_name(job, argument);
+    return found;
+}
+
+static void read_input(Job *job, const char *argument) {
+    Context *context = job->context;
+    const char *path;
+    uint32_t index = find_input(job, argument, &path);
+    const clcc_tensor *input = &job->plan->inputs[index];
+    if (job->inputs[index])
+        fail(context, "--input names '%s' twice", input->name);
+    NpyArray array;
+    NpyError error;
+    if (!npy_read(path, &array, &error))
+        fail(context, "cannot read %s: %s", path, error.message);
+    job->inputs[index] = array.data;
+    const clcc_tensor *held = &array.tensor;
+    bool same_shape =
+        held->rank == input->rank && memcmp(held->dims, input->dims, input->rank * sizeof *input->dims) == 0;
+    if (!same_shape || held->type != input->type)
+        fail(context, "%s holds %s, but input '%s' is %s; %s", path, tensor_text(context, held), input->name,
+             tensor_text(context, input),
+             same_shape ? format(context, "convert it with astype('%s')", clcc_type_name(input->type))
+                        : "save it in that shape, or compile the model with --shape for this one");
+}
+
+// Floats lie between -1 and 1, and bytes take any value. Wider integers may be indices or masks, so they are 0 or 1.
+static void set_seeded(clcc_type type, void *element, uint32_t random) {
+    double real = random / 2147483648.0 - 1;
+    uint64_t bits = type == CLCC_INT8 || type == CLCC_UINT8 ? random >> 24 : random >> 31;
+    if (type == CLCC_FLOAT16)
+        bits = (random >> 16 & 0x87FF) | 0x3400;
+    if (type == CLCC_FLOAT32)
+        *(float *)element = (float)real;
+    else if (type == CLCC_FLOAT64)
+        *(double *)element = real;
+    else
+        memcpy(element, &bits, clcc_type_size(type));
+}
+
+static void *seeded_input(Context *context, const clcc_tensor *input, uint64_t seed) {
+    size_t size = clcc_tensor_size(input);
+    char *data = malloc(size + 1);
+    if (!data)
+        fail(context, "out of memory");
+    for (size_t offset = 0; offset < size; offset += clcc_type_size(input->type)) {
+        seed = seed * 6364136223846793005U + 1442695040888963407U;
+        set_seeded(input->type, data + offset, (uint32_t)(seed >> 32));
+    }
+    return data;
+}
+
+bool load_inputs(Job *job) {
+    const Request *request = job->request;
+    job->inputs = NEW_ARRAY(job->context, void *, job->plan->input_count);
+    for (int i = 0; i < request->inputs.count; i++)
+        read_input(job, request->inputs.items[i]);
+    bool all_given = true;
+    bool may_make_up = request->bench || request->profile || (request->binary_path && !request->output_folder);
+    for (uint32_t i = 0; i < job->plan->input_count; i++) {
+        const clcc_tensor *input = &job->plan->inputs[i];
+        if (job->inputs[i])
+            continue;
+        all_given &= clcc_tensor_size(input) == 0;
+        if (!all_given && !may_make_up)
+            fail(job->context, "input '%s' (%s) has no value; give it one with --input %s=FILE.npy, or use --bench",
+                 input->name, tensor_text(job->context, input), input->name);
+        job->inputs[i] = seeded_input(job->context, input, i + 1);
+    }
+    return all_given;
+}
+
+void save_outputs(const Job *job) {
+    for (uint32_t i = 0; i < job->plan->output_count; i++) {
+        const char *path = format(job->context, "%s/output_%u.npy", job->output_folder, i);
+        NpyError error;
+        if (!npy_write(path, &job->plan->outputs[i], job->outputs[i], &error))
+            fail(job->context, "cannot write %s: %s", path, error.message);
+    }
+}
+
+static double element_value(clcc_type type, const void *data, size_t index) {
+    switch (type) {
+    case CLCC_BOOL:
+    case CLCC_UINT8: return ((const uint8_t *)data)[index];
+    case CLCC_INT8: return ((const int8_t *)data)[index];
+    case CLCC_INT16: return ((const int16_t *)data)[index];
+    case CLCC_UINT16: return ((const uint16_t *)data)[index];
+    case CLCC_INT32: return ((const int32_t *)data)[index];
+    case CLCC_UINT32: return ((const uint32_t *)data)[index];
+    case CLCC_INT64: return (double)((const int64_t *)data)[index];
+    case CLCC_UINT64: return (double)((const uint64_t *)data)[index];
+    case CLCC_FLOAT16: return cl_half_to_float(((const uint16_t *)data)[index]);
+    case CLCC_FLOAT32: return ((const float *)data)[index];
+    case CLCC_FLOAT64: break;
+    }
+    return ((const double *)data)[index];
+}
+
+void describe_outputs(const Job *job) {
+    for (uint32_t i = 0; i < job->plan->output_count; i++) {
+        const clcc_tensor *output = &job->plan->outputs[i];
+        size_t count = clcc_tensor_size(output) / clcc_type_size(output->type), largest_at = 0, nan_count = 0;
+        double smallest = INFINITY, largest = -INFINITY;
+        for (size_t index = 0; index < count; index++) {
+            double value = element_value(output->type, job->outputs[i], index);
+            nan_count += isnan(value) != 0;
+            smallest = value < smallest ? value : smallest;
+            largest_at = value > largest ? index : largest_at;
+            largest = value > largest ? value : largest;
+        }
+        printf("%s: %s", output->name, tensor_text(job->context, output));
+        if (count > nan_count)
+            printf(", from %g to %g, the largest at %zu", smallest, largest, largest_at);
+        if (nan_count)
+            printf(", %zu NaN", nan_count);
+        printf("\n");
+    }
+}
