@@ -21,6 +21,10 @@
     X(quantized_operators) \
     X(recurrent_operators) \
     X(resize_operators) \
+    X(sampling_operators) \
+    X(attention_operators) \
+    X(signal_operators) \
+    X(loss_operators) \
     /* The end */
 // clang-format on
 
