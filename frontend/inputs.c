@@ -49,7 +49,7 @@ static const Onnx__TensorShapeProto *declared_shape(const Input *input) {
     return input->declared ? input->declared->shape : NULL;
 }
 
-static const char *declared_text(Context *context, const Onnx__TensorShapeProto *shape) {
+const char *declared_text(Context *context, const Onnx__TensorShapeProto *shape) {
     Text text = {.context = context};
     for (size_t axis = 0; axis < shape->n_dim; axis++) {
         const Dimension *dimension = shape->dim[axis];

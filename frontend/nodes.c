@@ -20,7 +20,7 @@ static const char *qualified_name(Context *context, const char *domain, const ch
                : name;
 }
 
-static const char *operator_name(Context *context, const Onnx__NodeProto *node) {
+const char *operator_name(Context *context, const Onnx__NodeProto *node) {
     return qualified_name(context, node->domain, node->op_type, node->overload);
 }
 

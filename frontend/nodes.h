@@ -12,6 +12,8 @@ enum {
 };
 
 void index_operators(Importer *importer);
+// With its domain, unless that is the standard one.
+const char *operator_name(Context *context, const Onnx__NodeProto *node);
 
 Value *find_value(const Scope *scope, const char *name); // NULL when absent
 void define_value(Scope *scope, const char *name, Value value);

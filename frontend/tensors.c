@@ -55,6 +55,10 @@ static const ElementFormat *find_format(Context *context, int64_t element) {
     return &formats[element];
 }
 
+const char *element_name(int64_t element) {
+    return element > 0 && element < ELEMENT_COUNT && formats[element].name ? formats[element].name : "?";
+}
+
 Type element_type(Context *context, int64_t element) {
     const ElementFormat *stored = find_format(context, element);
     if (!stored->is_native)

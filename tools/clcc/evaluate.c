@@ -2,12 +2,9 @@
 #include "ir/evaluate.h"
 #include "ir/print.h"
 #include "ir/verify.h"
+#include "support/files.h"
 #include "tools/clcc/model.h"
 #include "tools/npy.h"
-
-#include <errno.h>
-#include <string.h>
-#include <sys/stat.h>
 
 static void write_output(Context *context, const char *path, const Node *node, const void *data) {
     clcc_tensor tensor = {.type = (clcc_type)node->type, .rank = (uint32_t)node->shape.rank};
@@ -29,8 +26,7 @@ static void evaluate(const Request *request) {
     for (int i = 0; i < graph->outputs.count; i++)
         wanted[i] = graph->outputs.items[i].node;
     const void **outputs = ir_evaluate(graph, inputs, wanted, graph->outputs.count);
-    if (mkdir(request->output_folder, 0777) != 0 && errno != EEXIST)
-        fail(context, "cannot make %s: %s", request->output_folder, strerror(errno));
+    make_folder(context, request->output_folder);
     for (int i = 0; i < graph->outputs.count; i++)
         write_output(context, format(context, "%s/output_%d.npy", request->output_folder, i), wanted[i], outputs[i]);
 }
