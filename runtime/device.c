@@ -47,6 +47,7 @@ static clcc_status read_properties(Device *device, clcc_error *error) {
         return FAIL_MEMORY(error);
     ask_device(device, CL_DEVICE_EXTENSIONS, device->extensions, extensions_size, &code);
     ask_platform(device, CL_PLATFORM_VERSION, device->platform_version, &code);
+    ASK(CL_DEVICE_TYPE, type);
     ASK(CL_DEVICE_VERSION, version);
     ASK(CL_DRIVER_VERSION, driver_version);
     ASK(CL_DEVICE_SINGLE_FP_CONFIG, float_config);

@@ -16,6 +16,7 @@ typedef struct {
     char name[DEVICE_TEXT_SIZE], version[DEVICE_TEXT_SIZE], driver_version[DEVICE_TEXT_SIZE];
     char platform_name[DEVICE_TEXT_SIZE], platform_version[DEVICE_TEXT_SIZE];
     char *extensions;
+    cl_device_type type;
     cl_device_fp_config float_config;
     cl_ulong largest_allocation, local_memory_size;
     cl_uint address_bits;

@@ -32,6 +32,7 @@ static clcc_status prepare(clcc_instance *instance, const clcc_options *options)
         .device_version = device->version,
         .driver_version = device->driver_version,
         .platform = device->platform_name,
+        .is_cpu = (device->type & CL_DEVICE_TYPE_CPU) != 0,
         .program = "none",
         .context = device->context,
         .queue = device->queue,

@@ -49,6 +49,7 @@ typedef struct {
     const clcc_tensor *inputs, *outputs;
     uint32_t input_count, output_count, launch_count;
     const char *device, *device_version, *driver_version, *platform;
+    int is_cpu;
     const char *program;   // what the kernels came from: "binary", "cache", "spirv", "spir", "source" or "none"
     uint64_t device_bytes; // the size of all its buffers and images
     double context_ms, upload_ms, program_ms; // where the time to make it went

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 typedef struct Option {
     OptionSet set;
@@ -104,6 +105,12 @@ static void take_conv_method(Request *request, const Option *option, const char 
     request->compile.conv_method = methods[choose(request->context, option, value)];
 }
 
+static void take_target(Request *request, const Option *option, const char *value) {
+    (void)option;
+    request->is_native = strcasecmp(value, "native") == 0;
+    request->compile.target = request->is_native ? NULL : target_find(request->context, value);
+}
+
 // Defines a function that does `action` with the option's `value`, which may be any text.
 #define TAKE(function, action)                                                                                         \
     static void function(Request *request, const Option *option, const char *value) {                                  \
@@ -112,7 +119,6 @@ static void take_conv_method(Request *request, const Option *option, const char 
     }
 TAKE(take_stop_at, PUSH(request->context, request->import.stop_at, value))
 TAKE(take_keep_fp32, PUSH(request->context, request->compile.keep_fp32, value))
-TAKE(take_target, request->target_name = value)
 TAKE(take_tuning, request->tuning_path = value)
 TAKE(take_output_folder, request->output_folder = value)
 TAKE(take_name, request->name = value)

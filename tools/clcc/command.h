@@ -4,6 +4,11 @@
 #include "frontend/import.h"
 #include "passes/options.h"
 
+// Until passes/target.h and passes/tuning.h exist.
+const struct Target *target_find(Context *context, const char *name);
+const struct Target *target_for_device(const char *device_name, bool is_cpu);
+const struct Tuning *tuning_read(Context *context, const char *path);
+
 typedef struct {
     const char *input, *path;
 } TensorFile;
@@ -14,8 +19,9 @@ typedef struct {
     Context *context;
     ImportOptions import; // without its binds, which are still files
     TensorFileList binds, inputs;
-    CompileOptions compile; // without its target and its tuning
-    const char *target_name, *tuning_path;
+    CompileOptions compile; // without its tuning, and without a target unless one was named
+    bool is_native;
+    const char *tuning_path;
     const char *output_folder, *name, *depfile;
 } Request;
 

@@ -2,10 +2,6 @@
 #include "emit/folder.h"
 #include "tools/clcc/model.h"
 
-// Until passes/target.h and passes/tuning.h exist.
-const struct Target *target_find(Context *context, const char *name);
-const struct Tuning *tuning_read(Context *context, const char *path);
-
 static void compile(const Request *request) {
     Context *context = request->context;
     FolderOptions folder = {
@@ -13,12 +9,7 @@ static void compile(const Request *request) {
         .name = request->name ? request->name : default_plan_name(context, request->import.path),
         .depfile = request->depfile,
     };
-    CompileOptions options = request->compile;
-    options.target = target_find(context, request->target_name ? request->target_name : "generic");
-    if (request->tuning_path) {
-        options.tuning = tuning_read(context, request->tuning_path);
-        PUSH(context, folder.dependencies, request->tuning_path);
-    }
+    CompileOptions options = load_compile_options(request, &folder.dependencies);
     Compiled compiled = compile_graph(load_model(request, &folder.dependencies), &options);
     write_plan_folder(context, &compiled, &folder);
 }

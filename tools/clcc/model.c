@@ -1,5 +1,6 @@
 #include "tools/clcc/model.h"
 
+#include "runtime/include/clcc_plan.h"
 #include "support/nearest.h"
 #include "tools/npy.h"
 
@@ -44,6 +45,31 @@ Graph *load_model(const Request *request, StringList *files) {
         PUSH(context, *files, request->binds.items[i].path);
     }
     return import_model(context, &options, files);
+}
+
+static const struct Target *native_target(Context *context) {
+    static const clcc_plan empty_plan;
+    clcc_error error;
+    clcc_instance *instance;
+    if (clcc_create(&empty_plan, &(clcc_options){.error = &error}, &instance) != CLCC_OK)
+        fail(context, "%s\n-t native needs a device on this machine; without one, name a target of 'clcc targets'",
+             error.message);
+    const clcc_info *info = clcc_describe(instance);
+    const struct Target *target = target_for_device(info->device, info->is_cpu);
+    clcc_destroy(instance);
+    return target;
+}
+
+CompileOptions load_compile_options(const Request *request, StringList *files) {
+    Context *context = request->context;
+    CompileOptions options = request->compile;
+    if (!options.target)
+        options.target = request->is_native ? native_target(context) : target_find(context, "generic");
+    if (request->tuning_path) {
+        options.tuning = tuning_read(context, request->tuning_path);
+        PUSH(context, *files, request->tuning_path);
+    }
+    return options;
 }
 
 static int find_input(const Graph *graph, const char *name) {

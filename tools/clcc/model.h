@@ -1,9 +1,10 @@
-// Loads the model and the tensors that a request names.
+// Loads what a request names: the model, its tensors, the tuning file and the target.
 #pragma once
 
 #include "tools/clcc/command.h"
 
-// Adds the files that it read to `files`.
+// Both add the files that they read to `files`.
+CompileOptions load_compile_options(const Request *request, StringList *files);
 Graph *load_model(const Request *request, StringList *files);
 
 // The elements of each of the graph's inputs, from the request's files. Fails unless each fits its input.
