@@ -1,7 +1,7 @@
 // Matrix products, convolutions and tile transforms: each is a matrix of weights times columns read from a tensor.
 #include "ir/compute.h"
 
-enum { PANEL_WIDTH = 32, BLOCK_WIDTH = 8 };
+enum { PANEL_WIDTH = 64, BLOCK_WIDTH = 8 };
 
 // result[row, position] = the sum over k of weights[row, k] * x[k, position]
 typedef struct {
@@ -13,17 +13,25 @@ typedef struct {
     Strides x_along_depth, x_along_positions;
 } Product;
 
-static void multiply_block(bool as_real, const Wide *weights, int64_t depth, const Wide *panel, Wide *sums) {
-    double reals[BLOCK_WIDTH] = {0};
-    uint64_t integers[BLOCK_WIDTH] = {0};
-    for (int64_t k = 0; as_real && k < depth; k++)
+// One row of weights times `count` columns of the panel, and perhaps a few more.
+static void multiply_reals(const Wide *weights, int64_t depth, const Wide *panel, int64_t count, Wide *sums) {
+    for (int64_t first = 0; first < count; first += BLOCK_WIDTH) {
+        double block[BLOCK_WIDTH] = {0};
+        for (int64_t k = 0; k < depth; k++)
+            for (int i = 0; i < BLOCK_WIDTH; i++)
+                block[i] += weights[k].real * panel[k * PANEL_WIDTH + first + i].real;
         for (int i = 0; i < BLOCK_WIDTH; i++)
-            reals[i] += weights[k].real * panel[k * PANEL_WIDTH + i].real;
-    for (int64_t k = 0; !as_real && k < depth; k++)
-        for (int i = 0; i < BLOCK_WIDTH; i++)
-            integers[i] += weights[k].bits * panel[k * PANEL_WIDTH + i].bits;
-    for (int i = 0; i < BLOCK_WIDTH; i++)
-        sums[i] = as_real ? (Wide){.real = reals[i]} : (Wide){.bits = integers[i]};
+            sums[first + i].real = block[i];
+    }
+}
+
+static void multiply_integers(const Wide *weights, int64_t depth, const Wide *panel, int64_t count, Wide *sums) {
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t sum = 0;
+        for (int64_t k = 0; k < depth; k++)
+            sum += weights[k].bits * panel[k * PANEL_WIDTH + i].bits;
+        sums[i].bits = sum;
+    }
 }
 
 // Writes the product's rows one after another, from element `first` of the result.
@@ -43,8 +51,8 @@ static void multiply(const Node *node, const Product *product, void *result, int
         Run run = {first + walk.runs[1].first, 1, walk.runs[1].count};
         for (int64_t row = 0; row < product->rows; row++, run.first += row_length) {
             Wide sums[PANEL_WIDTH];
-            for (int64_t i = 0; i < run.count; i += BLOCK_WIDTH)
-                multiply_block(as_real, product->weights + row * depth, depth, panel + i, sums + i);
+            (as_real ? multiply_reals : multiply_integers)(product->weights + row * depth, depth, panel, run.count,
+                                                           sums);
             write_wide(node->type, result, run, as_real, sums);
         }
     }
