@@ -40,9 +40,11 @@ static clcc_status make_image(clcc_instance *instance, const clcc_memory *memory
     cl_image_desc shape = {
         .image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = memory->width, .image_height = memory->height};
     cl_int code;
-    *image = device->cl.CreateImage(device->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, &format, &shape,
-                                    (void *)pixels, &code);
-    return CHECK(instance, code, "making an image");
+    *image = device->cl.CreateImage(device->context, CL_MEM_READ_ONLY, &format, &shape, NULL, &code);
+    TRY(CHECK(instance, code, "making an image"));
+    const size_t origin[3] = {0}, region[3] = {memory->width, memory->height, 1};
+    code = device->cl.EnqueueWriteImage(device->queue, *image, CL_TRUE, origin, region, 0, 0, pixels, 0, NULL, NULL);
+    return CHECK(instance, code, "filling an image");
 }
 
 static clcc_status make_memory(clcc_instance *instance, const clcc_memory *memory, cl_mem *object) {

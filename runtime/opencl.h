@@ -17,7 +17,7 @@
     X(CreateProgramWithSource) X(CreateProgramWithBinary) X(BuildProgram) X(GetProgramInfo) X(GetProgramBuildInfo) \
     X(ReleaseProgram) \
     X(CreateKernel) X(SetKernelArg) X(GetKernelWorkGroupInfo) X(ReleaseKernel) \
-    X(EnqueueNDRangeKernel) X(EnqueueReadBuffer) X(EnqueueWriteBuffer) \
+    X(EnqueueNDRangeKernel) X(EnqueueReadBuffer) X(EnqueueWriteBuffer) X(EnqueueWriteImage) \
     X(EnqueueMapBuffer) X(EnqueueUnmapMemObject) \
     X(EnqueueBarrierWithWaitList) X(GetEventProfilingInfo) X(ReleaseEvent) X(Flush) X(Finish)
 // clang-format on
