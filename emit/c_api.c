@@ -151,7 +151,7 @@ static void print_launch(Text *out, const void *row) {
 }
 
 typedef struct {
-    const char *type, *columns, *field, *count_field;
+    const char *type, *columns, *field;
     const void *rows;
     uint32_t count;
     size_t row_size;
@@ -159,7 +159,7 @@ typedef struct {
 } Table;
 
 static void print_tables(Text *out, const clcc_plan *plan) {
-#define ROWS(field, count) #field, #count, plan->field, plan->count, sizeof *plan->field
+#define ROWS(field, count) #field, plan->field, plan->count, sizeof *plan->field
     const Table tables[] = {
         {"clcc_tensor", "name, type, rank, dims", ROWS(inputs, input_count), print_tensor},
         {"clcc_tensor", "name, type, rank, dims", ROWS(outputs, output_count), print_tensor},
@@ -168,9 +168,12 @@ static void print_tables(Text *out, const clcc_plan *plan) {
         {"clcc_launch", "kernel, label, first argument, argument count, global size, local size, fixed group",
          ROWS(launches, launch_count), print_launch},
     };
-    Text fields = {.context = out->context};
+    // The plan's fields are given in order, since C++ has no designators before C++20.
+    Text pointers = {.context = out->context}, counts = {.context = out->context};
     for (const Table *table = tables; table < tables + COUNT_OF(tables); table++) {
         // C has no empty arrays.
+        text_print(&pointers, " %s,", table->count ? table->field : "NULL");
+        text_print(&counts, " %u,", table->count);
         if (table->count == 0)
             continue;
         text_print(out, "// %s\nstatic const %s %s[] = {\n", table->columns, table->type, table->field);
@@ -180,12 +183,11 @@ static void print_tables(Text *out, const clcc_plan *plan) {
             text_print(out, "},\n");
         }
         text_print(out, "};\n\n");
-        text_print(&fields, "    .%s = %s,\n    .%s = %u,\n", table->field, table->field, table->count_field,
-                   table->count);
     }
-    text_print(out, "static const clcc_plan tables = {\n    .target = ");
+    text_print(out, "static const clcc_plan tables = {\n    ");
     print_string(out, plan->target);
-    text_print(out, ",\n    .needs = %u,\n%s};\n\n", plan->needs, text_string(&fields));
+    text_print(out, ", %u,\n   %s\n   %s\n    NULL, NULL, 0, NULL, 0,\n};\n\n", plan->needs, text_string(&pointers),
+               text_string(&counts));
 }
 
 // The symbols are global, though hidden, so that they survive link-time optimisation.

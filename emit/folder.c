@@ -59,13 +59,21 @@ void write_plan_folder(Context *context, const Compiled *compiled, const FolderO
     const char *header_path = path_of(context, options, "h"), *source_path = path_of(context, options, "c");
     require_generated(context, header_path);
     require_generated(context, source_path);
-    const clcc_plan *plan = &compiled->plan;
+    clcc_plan *plan = NEW(context, clcc_plan);
+    *plan = compiled->plan;
+    add_modules(context, plan, &options->modules);
 
     LIST(FileContents) files = {0};
     uint64_t checksum;
     PUSH(context, files, encode_plan(context, plan, path_of(context, options, "plan"), &checksum));
     PUSH(context, files, {path_of(context, options, "cl"), {string_bytes(plan->source)}});
     PUSH(context, files, {path_of(context, options, "json"), {string_bytes(compiled->report)}});
+    for (uint32_t i = 0; i < plan->module_count; i++) {
+        const clcc_module *module = &plan->modules[i];
+        const char *extension = module->kind == CLCC_MODULE_SPIRV ? "spv" : "spir";
+        if (module->kind != CLCC_MODULE_BINARY)
+            PUSH(context, files, {path_of(context, options, extension), {{module->data, module->size}}});
+    }
     if (options->depfile)
         PUSH(context, files,
              {options->depfile, {string_bytes(print_depfile(context, source_path, options->dependencies))}});

@@ -1,13 +1,15 @@
-// Writes a compiled model's folder: NAME.cl, NAME.json, NAME.plan, NAME.c and NAME.h.
+// Writes a compiled model's folder: NAME.cl, NAME.json, NAME.plan, NAME.c, NAME.h, and offline modules.
 #pragma once
 
 #include "codegen/compile.h"
+#include "emit/modules.h"
 
 typedef struct {
     const char *folder;      // made, with its parents, if it is missing
     const char *name;        // a C identifier
     const char *depfile;     // or NULL
     StringList dependencies; // the files that the compilation read, for the depfile
+    ModuleOptions modules;
 } FolderOptions;
 
 // Each file is replaced by one rename, after all have been written. Fails with the earlier files untouched.

@@ -60,6 +60,7 @@ typedef struct {
 
 enum { CLCC_NEEDS_DOUBLE = 1 };
 
+// Generated code gives these fields in order.
 typedef struct {
     const char *target;
     uint32_t needs; // CLCC_NEEDS_ bits

@@ -83,6 +83,11 @@ static void take_input(Request *request, const Option *option, const char *value
     add_tensor_file(request->context, option, value, &request->inputs);
 }
 
+static void take_image_input(Request *request, const Option *option, const char *value) {
+    const char *equals = strchr(value, '='), *input = name_before(request->context, option, value, equals);
+    PUSH(request->context, request->images, parse_image_input(request->context, input, equals + 1));
+}
+
 // The place of `value` among the alternatives of the option's "a|b|c".
 static int choose(Context *context, const Option *option, const char *value) {
     StringList choices = {0};
@@ -123,6 +128,11 @@ TAKE(take_tuning, request->tuning_path = value)
 TAKE(take_output_folder, request->output_folder = value)
 TAKE(take_name, request->name = value)
 TAKE(take_depfile, request->depfile = value)
+TAKE(take_spirv, request->modules.spirv = true)
+TAKE(take_spir, request->modules.spir = true)
+TAKE(take_clang, request->modules.clang = value)
+TAKE(take_llvm_spirv, request->modules.llvm_spirv = value)
+TAKE(take_binary, PUSH(request->context, request->modules.binaries, value))
 TAKE(take_dump_ir, request->compile.dump_ir = true)
 
 static const Option options[] = {
@@ -135,11 +145,18 @@ static const Option options[] = {
     {OPTIONS_IMPORT, 0, "dim", "NAME=SIZE", "fixes a symbolic dimension, as in N=1", take_dim},
     {OPTIONS_IMPORT, 0, "bind", "INPUT=FILE.npy", "turns an input into a constant", take_bind},
     {OPTIONS_IMPORT, 0, "stop-at", "TENSOR", "makes the named tensors the outputs", take_stop_at},
+    {OPTIONS_IMPORT, 0, "image-input", "INPUT=SPEC", "takes uint8 NHWC frames, as in x=bgr:mean=127.5:scale=1/128",
+     take_image_input},
     {OPTIONS_COMPILE, 0, "precision", "fp32|fp16", "of the floats inside the plan (default: fp32)", take_precision},
     {OPTIONS_COMPILE, 0, "keep-fp32", "NODE", "exempts a node from fp16", take_keep_fp32},
     {OPTIONS_COMPILE, 0, "conv-method", "auto|gemm|direct|winograd", "forces a method wherever it is valid",
      take_conv_method},
     {OPTIONS_COMPILE, 0, "tuning", "FILE", "forces the schedules in a tuning file", take_tuning},
+    {OPTIONS_PLAN_FOLDER, 0, "binary", "FILE", "embeds a binary from 'clcc-run --save-binary'", take_binary},
+    {OPTIONS_PLAN_FOLDER, 0, "spirv", NULL, "embeds SPIR-V, compiled offline", take_spirv},
+    {OPTIONS_PLAN_FOLDER, 0, "spir", NULL, "embeds SPIR bitcode, for drivers with cl_khr_spir", take_spir},
+    {OPTIONS_PLAN_FOLDER, 0, "clang", "PROGRAM", "the clang for --spirv and --spir", take_clang},
+    {OPTIONS_PLAN_FOLDER, 0, "llvm-spirv", "PROGRAM", "the llvm-spirv for --spirv", take_llvm_spirv},
     {OPTIONS_PLAN_FOLDER, 0, "depfile", "FILE", "lists the files that were read, for Make or Ninja", take_depfile},
     {OPTIONS_DUMP, 0, "dump-ir", NULL, "prints the IR to stderr, at each step", take_dump_ir},
 };

@@ -1,8 +1,10 @@
 // What the commands of `clcc` share: their description, and what the command line asked of them.
 #pragma once
 
+#include "emit/modules.h"
 #include "frontend/import.h"
 #include "passes/options.h"
+#include "tools/clcc/image_input.h"
 
 // Until passes/target.h and passes/tuning.h exist.
 const struct Target *target_find(Context *context, const char *name);
@@ -19,6 +21,8 @@ typedef struct {
     Context *context;
     ImportOptions import; // without its binds, which are still files
     TensorFileList binds, inputs;
+    LIST(ImageInput) images;
+    ModuleOptions modules;  // without the target's extensions
     CompileOptions compile; // without its tuning, and without a target unless one was named
     bool is_native;
     const char *tuning_path;

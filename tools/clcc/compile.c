@@ -8,7 +8,10 @@ static void compile(const Request *request) {
         .folder = request->output_folder,
         .name = request->name ? request->name : default_plan_name(context, request->import.path),
         .depfile = request->depfile,
+        .modules = request->modules,
     };
+    for (int i = 0; i < request->modules.binaries.count; i++)
+        PUSH(context, folder.dependencies, request->modules.binaries.items[i]);
     CompileOptions options = load_compile_options(request, &folder.dependencies);
     Compiled compiled = compile_graph(load_model(request, &folder.dependencies), &options);
     write_plan_folder(context, &compiled, &folder);

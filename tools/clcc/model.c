@@ -37,6 +37,17 @@ static BindOption read_tensor(Context *context, const TensorFile *file) {
     return value;
 }
 
+static int find_input(const Graph *graph, const char *name) {
+    const char **names = NEW_ARRAY(graph->context, const char *, graph->inputs.count);
+    for (int i = 0; i < graph->inputs.count; i++) {
+        names[i] = graph->inputs.items[i].name;
+        if (strcmp(names[i], name) == 0)
+            return i;
+    }
+    fail(graph->context, "the model has no input '%s'%s", name,
+         suggest_name(graph->context, name, names, graph->inputs.count));
+}
+
 Graph *load_model(const Request *request, StringList *files) {
     Context *context = request->context;
     ImportOptions options = request->import;
@@ -44,7 +55,12 @@ Graph *load_model(const Request *request, StringList *files) {
         PUSH(context, options.binds, read_tensor(context, &request->binds.items[i]));
         PUSH(context, *files, request->binds.items[i].path);
     }
-    return import_model(context, &options, files);
+    Graph *graph = import_model(context, &options, files);
+    for (int i = 0; i < request->images.count; i++) {
+        const ImageInput *image = &request->images.items[i];
+        apply_image_input(graph->inputs.items[find_input(graph, image->input)].node, image);
+    }
+    return graph;
 }
 
 static const struct Target *native_target(Context *context) {
@@ -70,17 +86,6 @@ CompileOptions load_compile_options(const Request *request, StringList *files) {
         PUSH(context, *files, request->tuning_path);
     }
     return options;
-}
-
-static int find_input(const Graph *graph, const char *name) {
-    const char **names = NEW_ARRAY(graph->context, const char *, graph->inputs.count);
-    for (int i = 0; i < graph->inputs.count; i++) {
-        names[i] = graph->inputs.items[i].name;
-        if (strcmp(names[i], name) == 0)
-            return i;
-    }
-    fail(graph->context, "the model has no input '%s'%s", name,
-         suggest_name(graph->context, name, names, graph->inputs.count));
 }
 
 const void **load_inputs(const Request *request, const Graph *graph) {

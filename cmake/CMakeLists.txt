@@ -1,0 +1,63 @@
+# What `cmake --install` and `cpack` give: the commands, the runtime, and what build systems and shells need.
+include(clccAddModel.cmake)
+if(TARGET clcc)
+  add_executable(clcc::clcc ALIAS clcc)
+endif()
+if(NOT CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  return()
+endif()
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+foreach(command clcc clcc-run)
+  if(NOT TARGET ${command})
+    continue()
+  endif()
+  install(TARGETS ${command})
+  install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${command})
+  if(NOT CMAKE_CROSSCOMPILING)
+    set(page ${CMAKE_CURRENT_BINARY_DIR}/${command}.1)
+    install(CODE "execute_process(COMMAND \"${CMAKE_COMMAND}\" \"-DPROGRAM=$<TARGET_FILE:${command}>\"
+      -DVERSION=${PROJECT_VERSION} \"-DOUTPUT=${page}\" -P \"${CMAKE_CURRENT_SOURCE_DIR}/manual.cmake\"
+      COMMAND_ERROR_IS_FATAL ANY)")
+    install(FILES ${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  endif()
+endforeach()
+
+set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/clcc)
+set(targets_folder ${CMAKE_INSTALL_LIBDIR}/clcc)
+set(runtime_sources ${CMAKE_INSTALL_DATADIR}/clcc/runtime)
+install(TARGETS clcc_runtime EXPORT clccTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT clccTargets NAMESPACE clcc:: DESTINATION ${targets_folder})
+install(DIRECTORY ../runtime/include/ TYPE INCLUDE)
+if(CLCC_BUILD_COMPILER)
+  install(DIRECTORY ../runtime/ DESTINATION ${runtime_sources})
+endif()
+install(FILES ../LICENSE TYPE DOC RENAME copyright)
+install(DIRECTORY ../docs/ TYPE DOC OPTIONAL)
+
+configure_package_config_file(clccConfig.cmake.in clccConfig.cmake INSTALL_DESTINATION ${package_folder}
+  PATH_VARS CMAKE_INSTALL_BINDIR runtime_sources targets_folder)
+write_basic_package_version_file(clccConfigVersion.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+install(FILES clccAddModel.cmake ${CMAKE_CURRENT_BINARY_DIR}/clccConfig.cmake
+  ${CMAKE_CURRENT_BINARY_DIR}/clccConfigVersion.cmake DESTINATION ${package_folder})
+
+get_target_property(runtime_libraries clcc_runtime LINK_LIBRARIES)
+list(TRANSFORM runtime_libraries PREPEND -l REGEX "^[^-]")
+list(JOIN runtime_libraries " " runtime_libraries)
+file(RELATIVE_PATH prefix_from_pc_folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+string(REGEX REPLACE "/$" "" prefix_from_pc_folder ${prefix_from_pc_folder})
+configure_file(clcc.pc.in clcc.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/clcc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The clcc project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Ahead-of-time compiler from ONNX to OpenCL")
+set(CPACK_PACKAGE_DESCRIPTION "Compiles a model into kernels and a launch plan that a small C runtime executes.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ocl-icd-libopencl1, pocl-opencl-icd | opencl-icd")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang-15, llvm-spirv-15, spirv-tools, opencl-c-headers, libxxhash-dev")
+include(CPack)

@@ -1,0 +1,80 @@
+# clcc_add_model(<target> MODEL <file> [options]): compiles a model into a static library. See docs/build-systems.md.
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.20)
+
+function(clcc_add_model target)
+  # Each keyword but MODEL, GPU and EXTERNAL_PLAN is the option of the same name.
+  set(flags SPIRV SPIR)
+  set(values PRECISION CONV_METHOD TUNING CLANG LLVM_SPIRV)
+  set(lists SHAPE DIM BIND STOP_AT IMAGE_INPUT KEEP_FP32 BINARY)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EXTERNAL_PLAN;${flags}" "MODEL;GPU;NAME;${values}" "${lists}")
+  if(DEFINED arg_UNPARSED_ARGUMENTS OR DEFINED arg_KEYWORDS_MISSING_VALUES OR NOT DEFINED arg_MODEL)
+    message(FATAL_ERROR "clcc_add_model(${target}) takes MODEL <file>, and keywords with their values. "
+                        "Not understood: ${arg_UNPARSED_ARGUMENTS} ${arg_KEYWORDS_MISSING_VALUES}")
+  endif()
+
+  if(TARGET clcc::clcc AND NOT CLCC_EXECUTABLE)
+    set(compiler clcc::clcc)
+  else()
+    find_program(CLCC_EXECUTABLE clcc REQUIRED NO_CMAKE_FIND_ROOT_PATH DOC "A clcc that runs on the build machine")
+    set(compiler ${CLCC_EXECUTABLE})
+  endif()
+  if(NOT DEFINED arg_NAME)
+    string(MAKE_C_IDENTIFIER ${target} arg_NAME)
+  endif()
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}_plan)
+  set(stem ${folder}/${arg_NAME})
+
+  cmake_path(ABSOLUTE_PATH arg_MODEL NORMALIZE)
+  set(files ${arg_MODEL})
+  set(options)
+  if(DEFINED arg_GPU)
+    list(APPEND options --target=${arg_GPU})
+  endif()
+  foreach(keyword IN LISTS flags values lists)
+    string(TOLOWER --${keyword} option)
+    string(REPLACE _ - option ${option})
+    if(keyword IN_LIST flags)
+      if(arg_${keyword})
+        list(APPEND options ${option})
+      endif()
+      continue()
+    endif()
+    foreach(value IN LISTS arg_${keyword})
+      set(input "")
+      if(keyword STREQUAL "BIND" AND value MATCHES "^([^=]*=)(.*)")
+        set(input ${CMAKE_MATCH_1})
+        set(value ${CMAKE_MATCH_2})
+      endif()
+      if(keyword MATCHES "^(BIND|TUNING|BINARY)$")
+        cmake_path(ABSOLUTE_PATH value NORMALIZE)
+        list(APPEND files ${value})
+      endif()
+      list(APPEND options "${option}=${input}${value}")
+    endforeach()
+  endforeach()
+
+  add_custom_command(
+    OUTPUT ${stem}.c ${stem}.h ${stem}.plan
+    BYPRODUCTS ${stem}.cl ${stem}.json
+    COMMAND ${compiler} ${arg_MODEL} -o ${folder} --name ${arg_NAME} --depfile ${stem}.d ${options}
+    DEPENDS ${compiler} ${files}
+    DEPFILE ${stem}.d
+    COMMENT "Compiling the model ${target}"
+    VERBATIM)
+  add_library(${target} STATIC ${stem}.c ${stem}.h)
+  if(NOT CMAKE_C_COMPILER_LOADED)
+    set_source_files_properties(${stem}.c PROPERTIES LANGUAGE CXX)
+  endif()
+  string(TOUPPER ${arg_NAME} prefix)
+  if(arg_EXTERNAL_PLAN)
+    target_compile_definitions(${target} PRIVATE ${prefix}_EXTERNAL_PLAN)
+  else()
+    target_compile_definitions(${target} PRIVATE "${prefix}_PLAN_FILE=\"${stem}.plan\"")
+  endif()
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CLCC_PLAN_FILE ${stem}.plan)
+  target_include_directories(${target} INTERFACE ${folder})
+  target_link_libraries(${target} PUBLIC clcc::runtime)
+endfunction()
+
+cmake_policy(POP)
