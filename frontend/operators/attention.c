@@ -6,8 +6,7 @@
 #include <math.h>
 
 enum { INPUT_QUERY, INPUT_KEY, INPUT_VALUE, INPUT_MASK, INPUT_PAST_KEY, INPUT_PAST_VALUE, INPUT_KEY_COUNTS };
-// The stages of the scores, in the order of `qk_matmul_output_mode`.
-enum { STAGE_PRODUCT, STAGE_MASKED, STAGE_CAPPED, STAGE_SOFTMAX, STAGE_COUNT };
+enum { STAGE_COUNT = 4 }; // of the scores, as `qk_matmul_output_mode` numbers them
 
 // [batch, heads, sequence, size], from that or from [batch, sequence, heads * size].
 static Node *split_heads(const Call *call, Node *x, const char *heads_attribute) {
@@ -50,49 +49,84 @@ static Node *padded_mask(const Call *call, const Node *scores) {
     return ir_pad(mask, before, after, PAD_CONSTANT, ir_like(mask, mask->type == TYPE_BOOL ? 0 : -INFINITY));
 }
 
-// Gives minus infinity to the keys that a query may not see. A NULL mask excludes none.
-static Node *exclude_keys(const Call *call, Node *scores, Node *mask) {
-    Node *excluded = ir_like(scores, -INFINITY);
-    if (mask && mask->type == TYPE_BOOL)
-        scores = choose(mask, scores, excluded);
-    else if (mask && attribute_real(call, "softcap", 0) > 0)
-        scores = choose(ir_binary(FN_EQUAL, mask, excluded), excluded, scores);
-    if (attribute_integer(call, "is_causal", 0)) {
-        double past = has_input(call, INPUT_PAST_KEY) ? (double)input(call, INPUT_PAST_KEY)->shape.dims[2] : 0;
-        scores = choose(ir_binary(FN_LESS_EQUAL, places_along(scores, 3), shift_by(places_along(scores, 2), past)),
-                        scores, excluded);
-    }
+// Adds a condition. NULL is always true.
+static Node *both(Node *so_far, Node *condition) {
+    return so_far ? ir_binary(FN_AND, so_far, condition) : condition;
+}
+
+// Which keys each query may see by its place in the sequence; NULL if all.
+static Node *visible_by_place(const Call *call, const Node *scores) {
+    Node *keys = places_along(scores, 3), *queries = places_along(scores, 2), *visible = NULL;
+    if (has_input(call, INPUT_PAST_KEY))
+        queries = shift_by(queries, (double)input(call, INPUT_PAST_KEY)->shape.dims[2]);
     if (has_input(call, INPUT_KEY_COUNTS)) {
         Node *counts = along_axis(ir_cast(input(call, INPUT_KEY_COUNTS), TYPE_I32), 0, 4);
-        scores = choose(ir_binary(FN_LESS, places_along(scores, 3), counts), scores, excluded);
+        visible = ir_binary(FN_LESS, keys, counts);
+        if (!has_input(call, INPUT_PAST_KEY))
+            queries = ir_add(queries, shift_by(counts, -(double)scores->shape.dims[2]));
     }
-    return scores;
+    int64_t behind = attribute_integer(call, "left_window_size", -1);
+    int64_t ahead = attribute_integer(call, "is_causal", 0) ? 0 : attribute_integer(call, "right_window_size", -1);
+    if (behind >= 0)
+        visible = both(visible, ir_binary(FN_LESS_EQUAL, ir_subtract(queries, keys), ir_like(keys, (double)behind)));
+    if (ahead >= 0)
+        visible = both(visible, ir_binary(FN_LESS_EQUAL, ir_subtract(keys, queries), ir_like(keys, (double)ahead)));
+    return visible;
+}
+
+// A NULL bias is zero.
+static Node *apply_masks(Node *scores, Node *bias, Node *visible) {
+    Node *masked = bias ? ir_add(scores, bias) : scores;
+    return require_shape(visible ? choose(visible, masked, ir_like(scores, -INFINITY)) : masked, scores->shape,
+                         "the masked scores");
+}
+
+static Node *cap_scores(const Call *call, Node *scores) {
+    double cap = attribute_real(call, "softcap", 0);
+    return cap > 0 ? scale_by(ir_unary(FN_TANH, scale_by(scores, 1 / cap)), cap) : scores;
+}
+
+// Fills in the stages after the first, which is the product of queries and keys.
+static void weigh_keys(const Call *call, Node **stages) {
+    Node *visible = visible_by_place(call, stages[0]),
+         *bias = has_input(call, INPUT_MASK) ? padded_mask(call, stages[0]) : NULL;
+    if (bias && bias->type == TYPE_BOOL) {
+        visible = both(visible, bias);
+        bias = NULL;
+    }
+    Node *unmasked = bias ? both(visible, logical_not(ir_binary(FN_EQUAL, bias, ir_like(bias, -INFINITY)))) : visible;
+    // Opsets 23 and 24 were published with the mask before the cap, and numbered the stages in that order.
+    if (call->opset < 25 && has_output(call, 3)) {
+        stages[1] = apply_masks(stages[0], bias, visible);
+        stages[2] = apply_masks(cap_scores(call, stages[1]), NULL, unmasked);
+    } else {
+        stages[1] = cap_scores(call, stages[0]);
+        stages[2] = apply_masks(stages[1], bias, visible);
+    }
+    // A normalisation works in float32 at least, so only a wider `softmax_precision` changes it.
+    Type type = stages[0]->type,
+         precision = attribute_integer(call, "softmax_precision", 0) == ELEMENT_DOUBLE ? TYPE_F64 : type;
+    stages[3] = ir_cast(ir_normalize(NORMALIZE_SOFTMAX, ir_cast(stages[2], precision), 1U << 3, 0), type);
+    // A query that may see no key gives zeros. A causal mask alone always leaves one.
+    if (has_input(call, INPUT_MASK) || has_input(call, INPUT_KEY_COUNTS) ||
+        attribute_integer(call, "left_window_size", -1) >= 0) {
+        Node *sees_any = ir_reduce(FN_MAX, unmasked, 1U << unmasked->shape.rank >> 1);
+        stages[3] = choose(sees_any, stages[3], ir_like(stages[3], 0));
+    }
 }
 
 static void lower_attention(Call *call) {
     Node *query = split_heads(call, input(call, INPUT_QUERY), "q_num_heads");
     Node *key = with_past(call, INPUT_KEY, INPUT_PAST_KEY), *value = with_past(call, INPUT_VALUE, INPUT_PAST_VALUE);
     check_float(query);
-    double scale = attribute_real(call, "scale", 1 / sqrt((double)query->shape.dims[3])),
-           cap = attribute_real(call, "softcap", 0);
-    Node *stages[STAGE_COUNT];
-    // Scaling first keeps the products of halves from overflowing.
-    Node *scores = stages[STAGE_PRODUCT] = multiply_heads(scale_by(query, scale), ir_move_axis(key, 2, 3));
-    Node *mask = has_input(call, INPUT_MASK) ? padded_mask(call, scores) : NULL;
-    if (mask && mask->type != TYPE_BOOL)
-        scores = ir_add(scores, mask);
-    stages[STAGE_MASKED] = stages[STAGE_CAPPED] =
-        require_shape(exclude_keys(call, scores, mask), stages[STAGE_PRODUCT]->shape, "the masked scores");
-    if (cap > 0)
-        stages[STAGE_CAPPED] = exclude_keys(call, scale_by(ir_unary(FN_TANH, scale_by(scores, 1 / cap)), cap), mask);
-    // A normalisation works in float32 at least, so only a wider `softmax_precision` changes it.
-    bool is_double = attribute_integer(call, "softmax_precision", 0) == ELEMENT_DOUBLE;
-    scores = ir_cast(stages[STAGE_CAPPED], is_double ? TYPE_F64 : query->type);
-    stages[STAGE_SOFTMAX] = ir_cast(ir_normalize(NORMALIZE_SOFTMAX, scores, 1U << 3, 0), query->type);
-    Node *y = ir_cast(multiply_heads(ir_cast(stages[STAGE_SOFTMAX], value->type), value), query->type);
     int64_t stage = attribute_integer(call, "qk_matmul_output_mode", 0);
     if (stage < 0 || stage >= STAGE_COUNT)
         fail(call->context, "qk_matmul_output_mode must be from 0 to 3");
+    // Scaling first keeps the products of halves from overflowing.
+    query = scale_by(query, attribute_real(call, "scale", 1 / sqrt((double)query->shape.dims[3])));
+    Node *stages[STAGE_COUNT] = {multiply_heads(query, ir_move_axis(key, 2, 3))};
+    weigh_keys(call, stages);
+    Node *y = ir_cast(multiply_heads(ir_cast(stages[3], value->type), value), query->type);
     set_output(call, 0, join_heads(y, input(call, INPUT_QUERY)->shape.rank));
     set_output(call, 1, key);
     set_output(call, 2, value);
@@ -124,7 +158,9 @@ OPERATOR_TABLE(
     attention_operators, //
     {.name = "Attention",
      .lower = lower_attention,
-     .attributes = "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap softmax_precision"},
+     .attributes = "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode right_window_size scale "
+                   "softcap softmax_precision",
+     .limits = "`softcap` comes before the mask, except in opsets 23 and 24 where `qk_matmul_output` is read"},
     {.name = "RotaryEmbedding",
      .lower = lower_rotary_embedding,
      .attributes = "interleaved num_heads rotary_embedding_dim"});

@@ -20,6 +20,9 @@ typedef enum { STRETCH, NOT_LARGER, NOT_SMALLER } AspectPolicy;
 
 enum { MAX_UNROLLED_TAPS = 4 };
 
+// A position this near to halfway between two pixels is a tie that float32 has missed.
+static const double tie_margin = 1e-6;
+
 // The resizing of one axis. Positions are float32, as in other engines, since their rounding picks the nearest pixel.
 typedef struct {
     int axis;
@@ -34,8 +37,11 @@ static float source_position(const Resizing *resizing, int64_t index) {
     float x = (float)index, last = (float)(resizing->size - 1), new_last = resizing->new_length - 1;
     float centred = (x + 0.5F) / resizing->scale - 0.5F;
     switch (resizing->transform) {
-    case HALF_PIXEL_SYMMETRIC:
-        return centred + (float)resizing->size / 2 * (1 - (float)resizing->new_size / resizing->new_length);
+    case HALF_PIXEL_SYMMETRIC: {
+        float size = (float)resizing->size,
+              offset = size / 2 * (1 - (float)resizing->new_size / (resizing->scale * size));
+        return (float)(offset + (x + 0.5) / resizing->scale - 0.5);
+    }
     case PYTORCH_HALF_PIXEL: return resizing->new_size > 1 ? centred : 0;
     case ALIGN_CORNERS: return resizing->new_size > 1 ? x * last / new_last : 0;
     case ASYMMETRIC: return x / resizing->scale;
@@ -68,8 +74,8 @@ static Node *resize_nearest(const Call *call, const Resizing *resizing, Node *x,
     bool is_repeated = factor * resizing->size == resizing->new_size, is_strided = true;
     for (int64_t i = 0; i < resizing->new_size; i++) {
         double position = source_position(resizing, i);
-        sources[i] = clamp_position(resizing, rounding == ROUND_PREFER_FLOOR  ? ceil(position - 0.5)
-                                              : rounding == ROUND_PREFER_CEIL ? floor(position + 0.5)
+        sources[i] = clamp_position(resizing, rounding == ROUND_PREFER_FLOOR  ? ceil(position - 0.5 - tie_margin)
+                                              : rounding == ROUND_PREFER_CEIL ? floor(position + 0.5 + tie_margin)
                                               : rounding == ROUND_FLOOR       ? floor(position)
                                                                               : ceil(position));
         is_repeated = is_repeated && (int64_t)sources[i] == i / factor;
