@@ -46,4 +46,4 @@ typedef struct {
     void (*run)(const Request *request);
 } Command;
 
-extern const Command compile_command, evaluate_command, targets_command;
+extern const Command compile_command, evaluate_command, operators_command, targets_command;
