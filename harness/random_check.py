@@ -34,7 +34,9 @@ def check_graphs(seeds: Sequence[int], folder: Path, precision: str = "fp32", on
     try:
         results = case.run(*flags) if on_device else case.evaluate()
     except (Broke, Refused) as error:
-        alone = [fault for seed in seeds if len(seeds) > 1 for fault in check_graphs([seed], folder, precision, on_device)]
+        alone = [
+            fault for seed in seeds if len(seeds) > 1 for fault in check_graphs([seed], folder, precision, on_device)
+        ]
         return alone or [f"seed {seeds[0]} ({len(seeds)} graphs, {' '.join(flags)}): {error}"]
     faults = []
     for (seed, name), got, want in zip(outputs, results, case.reference(), strict=True):

@@ -40,7 +40,9 @@ def activation(graph: RandomGraph) -> None:
     elif graph.chance(0.1):
         graph.node("PRelu", x, graph.weight(*[size if axis == 1 else 1 for axis, size in enumerate(x.shape)]))
     else:
-        smooth = "Sigmoid Tanh Exp Erf Sin Sqrt Log Reciprocal LeakyRelu Elu HardSigmoid HardSwish Softplus Mish Softsign"
+        smooth = (
+            "Sigmoid Tanh Exp Erf Sin Sqrt Log Reciprocal LeakyRelu Elu HardSigmoid HardSwish Softplus Mish Softsign"
+        )
         graph.node(graph.pick(smooth.split()), x)
 
 
@@ -97,7 +99,9 @@ def slicing(graph: RandomGraph) -> None:
     steps = [graph.pick([1, 1, 1, 2, 3, -1, -2]) for _ in axes]
     lows = [graph.integer(0, x.shape[axis] // 2) for axis in axes]
     highs = [graph.pick([-1, 999, x.shape[axis] // 2 + 1]) for axis in axes]
-    bounds = [(low, high) if step > 0 else (high, low or -999) for low, high, step in zip(lows, highs, steps, strict=True)]
+    bounds = [
+        (low, high) if step > 0 else (high, low or -999) for low, high, step in zip(lows, highs, steps, strict=True)
+    ]
     graph.move("Slice", x, *map(graph.constant, [*zip(*bounds, strict=True), axes, steps]))
 
 
@@ -113,7 +117,10 @@ def concat(graph: RandomGraph) -> None:
     axis = 1 if x.rank > 2 and graph.chance(0.5) else graph.integer(0, x.rank - 1)
     before, after = x.shape[:axis], x.shape[axis + 1 :]
     sizes = [y.shape[axis] for y in graph.tensors if y.rank == x.rank and y.shape == [*before, y.shape[axis], *after]]
-    parts = [graph.operand([*before, graph.pick([*sizes, graph.size()]), *after], x.dtype) for _ in range(graph.integer(1, 3))]
+    parts = [
+        graph.operand([*before, graph.pick([*sizes, graph.size()]), *after], x.dtype)
+        for _ in range(graph.integer(1, 3))
+    ]
     parts.insert(graph.integer(0, len(parts)), x)
     graph.move("Concat", *parts, axis=axis)
 
@@ -238,7 +245,9 @@ def convolution(graph: RandomGraph) -> None:
         graph.node("ConvTranspose", x, weights, bias, group=groups, **attributes)
         return
     weights = graph.weight(outputs, channels // groups, *attributes["kernel_shape"])
-    graph.node("Conv", x, graph.input(weights.values[0]) if graph.chance(0.05) else weights, bias, group=groups, **attributes)
+    graph.node(
+        "Conv", x, graph.input(weights.values[0]) if graph.chance(0.05) else weights, bias, group=groups, **attributes
+    )
 
 
 def pool(graph: RandomGraph) -> None:

@@ -52,10 +52,15 @@ def test_pads_in_every_mode(tmp_path):
 def test_einsum(tmp_path):
     checks, sizes = Checks(), {"a": 2, "b": 3, "C": 4, "d": 1, "e": 3}
     for _ in range(150):
-        terms = ["".join(checks.random.choice(list(sizes), checks.random.integers(5))) for _ in range(checks.random.integers(1, 4))]
+        terms = [
+            "".join(checks.random.choice(list(sizes), checks.random.integers(5)))
+            for _ in range(checks.random.integers(1, 4))
+        ]
         dots = checks.random.choice(["", "..."])
         operands = [
-            checks.random_array(([2, checks.random.choice([1, 3])] if dots else []) + [sizes[letter] for letter in term], "f8")
+            checks.random_array(
+                ([2, checks.random.choice([1, 3])] if dots else []) + [sizes[letter] for letter in term], "f8"
+            )
             for term in terms
         ]
         letters = checks.random.permutation(sorted(set("".join(terms))))

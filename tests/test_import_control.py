@@ -41,7 +41,7 @@ def test_a_branch_that_is_not_taken_may_hold_anything(tmp_path):
 def loop(tmp_path, count, last, bind):
     text = """model (float[4,3] x, int64 count, int64 last) => (float[4,3] y, float[] trace) {
         go = Constant <value = bool {1}> ()
-        y, trace = Loop <body = body (int64 i, bool unused, float[4,3] old) => (bool more, float[4,3] new, float[4,3] seen) {
+        y, trace = Loop <body = body (int64 i, bool unused, float[] old) => (bool more, float[] new, float[] seen) {
             more = Less(i, last)
             new = Add(old, x)
             seen = Neg(old)
@@ -90,7 +90,9 @@ def test_sequences(tmp_path):
         last = SequenceAt(rows, back)
         shorter = SequenceErase(rows)
         longer = SequenceInsert(shorter, last, back)
-        mapped = SequenceMap <body = body (float[3] row, float[3] other) => (float[3] z) { z = Mul(row, other) }> (longer, last)
+        mapped = SequenceMap <body = body (float[3] row, float[3] other) => (float[3] z) {
+            z = Mul(row, other)
+        }> (longer, last)
         y = ConcatFromSequence <axis = -1, new_axis = 1> (mapped)
     }"""
     case = parse(tmp_path, text, x=X)

@@ -20,12 +20,16 @@ def evaluate_open_model(tmp_path):
     """Adds `image` [N, 3, width] to `offset` [N, 1, 1], with no options but those given."""
     model = Builder()
     image = model.feed(model.random_array([2, 3, 5]), "image", ["N", 3, "width"])
-    model.output(model.node("Add", image, model.feed(model.random_array([2, 1, 1]), "offset", ["N", 1, 1]), name="total"))
+    model.output(
+        model.node("Add", image, model.feed(model.random_array([2, 1, 1]), "offset", ["N", 1, 1]), name="total")
+    )
     case = model.save(tmp_path)
     np.save(tmp_path / "doubles.npy", np.zeros([2, 1, 1]))
 
     def evaluate(flags):
-        call("clcc", "evaluate", case.model, *case.input_flags, "--output-dir", tmp_path, *flags.format(tmp_path).split())
+        call(
+            "clcc", "evaluate", case.model, *case.input_flags, "--output-dir", tmp_path, *flags.format(tmp_path).split()
+        )
         assert_close([np.load(tmp_path / "output_0.npy")], case.reference())
 
     return evaluate
@@ -59,8 +63,12 @@ def test_wrong_options_say_what_to_do(evaluate_open_model, flags, message):
 def test_a_shape_program_folds_away(tmp_path):
     model = Builder()
     x = model.feed(model.random_array([2, 3, 4]), declared=["N", 3, 4])
-    batch = model.node("Unsqueeze", model.node("Gather", model.node("Shape", x), model.constant(0)), model.constant([0]))
-    shape = model.node("Concat", model.node("Cast", batch, to=TensorProto.INT32), model.constant([-1], np.int32), axis=0)
+    batch = model.node(
+        "Unsqueeze", model.node("Gather", model.node("Shape", x), model.constant(0)), model.constant([0])
+    )
+    shape = model.node(
+        "Concat", model.node("Cast", batch, to=TensorProto.INT32), model.constant([-1], np.int32), axis=0
+    )
     model.output(model.node("Reshape", x, model.node("Cast", shape, to=TensorProto.INT64)))
     case = model.save(tmp_path)
     assert_close(case.evaluate(), case.reference(), tolerance=0)

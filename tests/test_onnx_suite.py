@@ -94,7 +94,9 @@ def pack(results, scratch):
         nodes = [helper.make_node("Constant", [], [weight.name], value=weight) for weight in inner.initializer]
         inputs, outputs = list(result.case.feeds), [port.name for port in inner.output]
         functions.append(
-            helper.make_function("suite", result.name, inputs, outputs, [*nodes, *inner.node], result.model.opset_import)
+            helper.make_function(
+                "suite", result.name, inputs, outputs, [*nodes, *inner.node], result.model.opset_import
+            )
         )
         arguments, returned = [prefix + name for name in inputs], [f"{prefix}output/{name}" for name in outputs]
         graph.node.append(helper.make_node(result.name, arguments, returned, domain="suite"))
@@ -102,7 +104,9 @@ def pack(results, scratch):
         feeds |= dict(zip(arguments, result.case.feeds.values(), strict=True))
         bound |= {prefix + name for name in result.case.bind}
     for name, value in feeds.items():
-        graph.input.append(helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape))
+        graph.input.append(
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
+        )
     onnx.save(helper.make_model(graph, functions=functions), scratch / "packed.onnx")
     return Case(scratch / "packed.onnx", feeds, scratch, bound)
 
