@@ -1,8 +1,6 @@
 #include "frontend/names.h"
 
-#define uthash_malloc(size) allocate(context, size, 1)
-#define uthash_free(memory, size) release(context, memory)
-#include <uthash.h>
+#include "support/hash.h"
 
 typedef struct NameEntry {
     void *value;

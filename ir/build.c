@@ -19,6 +19,13 @@ Node *ir_constant(Graph *graph, Type type, Shape shape, const void *data) {
     return node;
 }
 
+Node *ir_weights(Type type, Node *contents, int64_t image_width) {
+    Node *node = ir_node(contents->graph, OP_WEIGHTS, type, contents->shape, NULL, 0);
+    node->weights.contents = contents;
+    node->weights.image_width = image_width;
+    return node;
+}
+
 Node *ir_scalar(Graph *graph, Type type, double value) {
     void *data = allocate(graph->context, 1, (size_t)type_size(type));
     set_element_real(type, data, 0, value);

@@ -8,6 +8,8 @@ Node *ir_input(Graph *graph, const char *name, Type type, Shape shape);
 void ir_output(Graph *graph, const char *name, Node *node);
 // Borrows `data`, which is aligned for its type and lives as long as the graph.
 Node *ir_constant(Graph *graph, Type type, Shape shape, const void *data);
+// A tensor of `type`, stored as `contents` is: half can stand for float.
+Node *ir_weights(Type type, Node *contents, int64_t image_width);
 Node *ir_scalar(Graph *graph, Type type, double value);
 // A scalar of the type of `model`.
 Node *ir_like(const Node *model, double value);
@@ -51,6 +53,8 @@ Node *ir_window(Node *x, int axis, int64_t size, int64_t stride, int64_t dilatio
 Node *ir_pad(Node *x, const int64_t *before, const int64_t *after, PadMode mode, Node *fill);
 // Pads one axis with zeros.
 Node *ir_pad_axis(Node *x, int axis, int64_t before, int64_t after);
+// The reshape, view or pad that `move` is, applied to another tensor of its input's shape. Only a pad uses `fill`.
+Node *ir_move_like(const Node *move, Node *x, Node *fill);
 Node *ir_concat(Node *const *parts, int count, int axis);
 
 // Indices are int32 or int64.

@@ -171,6 +171,15 @@ Node *ir_pad_axis(Node *x, int axis, int64_t before, int64_t after) {
     return ir_pad(x, befores, afters, PAD_CONSTANT, NULL);
 }
 
+Node *ir_move_like(const Node *move, Node *x, Node *fill) {
+    if (move->op != OP_PAD)
+        return move->op == OP_VIEW ? ir_view(x, move->shape, move->view) : ir_reshape(x, move->shape);
+    int64_t after[MAX_RANK] = {0};
+    for (int axis = 0; axis < move->shape.rank; axis++)
+        after[axis] = move->shape.dims[axis] - x->shape.dims[axis] - move->pad.before[axis];
+    return ir_pad(x, move->pad.before, after, move->pad.mode, fill);
+}
+
 static Shape with_size(Shape shape, int axis, int64_t size) {
     shape.dims[axis] = size;
     return shape;

@@ -3,12 +3,9 @@
 
 #include "ir/check.h"
 #include "ir/compute.h"
+#include "support/hash.h"
 
 #include <string.h>
-
-#define uthash_malloc(size) allocate(evaluation->context, 1, size)
-#define uthash_free(memory, size) release(evaluation->context, memory)
-#include <uthash.h>
 
 static const size_t max_constant_bytes = (size_t)1 << 31;
 
@@ -53,11 +50,12 @@ static const Node *owner(const Node *node) {
 }
 
 static Value *value_of(Evaluation *evaluation, const Node *node) {
+    Context *context = evaluation->context;
     Value *value;
     node = owner(node);
     HASH_FIND_PTR(evaluation->values, &node, value);
     if (!value) {
-        value = NEW(evaluation->context, Value);
+        value = NEW(context, Value);
         value->node = node;
         value->data = shape_count(node->shape) == 0 ? "" : node->data;
         HASH_ADD_PTR(evaluation->values, node, value);
@@ -113,14 +111,15 @@ static void compute_all(Evaluation *evaluation, void *destination) {
 }
 
 static void finish(Evaluation *evaluation) {
+    Context *context = evaluation->context;
     Value *value = evaluation->values;
     HASH_CLEAR(hh, evaluation->values);
     while (value) {
         Value *next = value->hh.next;
-        release(evaluation->context, value);
+        release(context, value);
         value = next;
     }
-    release(evaluation->context, evaluation->order.items);
+    release(context, evaluation->order.items);
 }
 
 static const void *evaluate_constant(const Node *node, void *destination) {

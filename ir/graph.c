@@ -30,7 +30,7 @@ Node *ir_node(Graph *graph, Op op, Type type, Shape shape, Node *const *inputs, 
     node->origin = input_count ? graph->origin : NULL;
     node->inputs = NEW_ARRAY(graph->context, Node *, input_count);
     node->input_count = input_count;
-    node->is_constant = op != OP_INPUT;
+    node->is_constant = op != OP_INPUT && op != OP_WEIGHTS;
     for (int i = 0; i < input_count; i++) {
         node->inputs[i] = inputs[i];
         node->is_constant &= inputs[i]->is_constant;
@@ -94,6 +94,7 @@ const char *op_name(Op op) {
     static const char *const names[OP_COUNT] = {
         [OP_INPUT] = "input",
         [OP_CONSTANT] = "constant",
+        [OP_WEIGHTS] = "weights",
         [OP_ELEMENTWISE] = "elementwise",
         [OP_RESHAPE] = "reshape",
         [OP_VIEW] = "view",

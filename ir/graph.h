@@ -7,6 +7,8 @@
 typedef enum {
     OP_INPUT,
     OP_CONSTANT,
+    // A constant that the passes have put in device memory. It is not `is_constant`, so views of it stay views.
+    OP_WEIGHTS,
     // function(inputs...). All inputs have the node's rank, and each of their axes has the node's size, or 1.
     OP_ELEMENTWISE,
     OP_RESHAPE,
@@ -141,12 +143,17 @@ typedef struct Node {
     const Origin *origin; // NULL for inputs and weights
     // Known at compile time: it depends on no input, or is empty. Constants are evaluated only when they are needed.
     bool is_constant;
-    const void *data; // of an OP_CONSTANT, or of a constant that ir_constant_data has evaluated
-    int users;        // readers and outputs, as counted by ir_prune
-    int axis;         // concat, gather, scatter, arg-reduce, sort, scan
+    const void *data;          // of an OP_CONSTANT, or of a constant that ir_constant_data has evaluated
+    int users;                 // readers and outputs, as counted by ir_prune
+    struct Decision *decision; // of a product or a transform, once the passes have scheduled it
+    int axis;                  // concat, gather, scatter, arg-reduce, sort, scan
     union {
         Function function; // elementwise; scatter (COPY, ADD, MULTIPLY, MIN, MAX); scan (ADD, MULTIPLY)
         View view;
+        struct {
+            struct Node *contents; // a constant of the node's shape, in the type that is stored
+            int64_t image_width;   // in pixels of 4 elements, or 0 for a buffer
+        } weights;
         struct {
             PadMode mode;
             int64_t before[MAX_RANK];

@@ -33,21 +33,14 @@ static Node *rebuild_elementwise(const Node *node, Node **inputs) {
                                     : ir_ternary(node->function, inputs[0], inputs[1], inputs[2]);
 }
 
-static Node *rebuild_pad(const Node *node, Node **inputs) {
-    int64_t after[MAX_RANK] = {0};
-    for (int axis = 0; axis < node->shape.rank; axis++)
-        after[axis] = node->shape.dims[axis] - inputs[0]->shape.dims[axis] - node->pad.before[axis];
-    return ir_pad(inputs[0], node->pad.before, after, node->pad.mode, inputs[1]);
-}
-
 static Node *rebuild(const Node *node, Node **inputs) {
     const int64_t *dims = node->shape.dims;
     Node *x = inputs[0];
     switch (node->op) {
     case OP_ELEMENTWISE: return rebuild_elementwise(node, inputs);
-    case OP_RESHAPE: return ir_reshape(x, node->shape);
-    case OP_VIEW: return ir_view(x, node->shape, node->view);
-    case OP_PAD: return rebuild_pad(node, inputs);
+    case OP_RESHAPE:
+    case OP_VIEW: return ir_move_like(node, x, NULL);
+    case OP_PAD: return ir_move_like(node, x, inputs[1]);
     case OP_CONCAT: return ir_concat(inputs, node->input_count, node->axis);
     case OP_GATHER: return ir_gather(x, inputs[1], node->axis);
     case OP_SCATTER: return ir_scatter(node->function, x, inputs[1], inputs[2], node->axis);

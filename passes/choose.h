@@ -1,0 +1,10 @@
+// Chooses the schedule of a convolution or a matrix product.
+#pragma once
+
+#include "passes/tiling.h"
+
+// From the tuning file, then --conv-method, then the target's rules or its cost model.
+Decision *decide(Node *product, const CompileOptions *options);
+
+// The target's local size for some work, cut down to the range.
+void choose_local_size(const Architecture *architecture, Work work, const int64_t *range, int *local);

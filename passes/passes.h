@@ -1,0 +1,17 @@
+// The passes, one to a file. pipeline.c has their order.
+#pragma once
+
+#include "passes/program.h"
+
+void use_integer_products(Program *program);
+void fold_scales(Program *program);
+void lower_products(Program *program);
+void simplify(Program *program);
+void place_constants(Program *program);
+void fuse_kernels(Program *program);
+void choose_storage(Program *program);
+void shape_launches(Program *program);
+void plan_memory(Program *program);
+
+// Whether the node is a constant whose one element is `value`.
+bool is_literal(Node *node, double value);

@@ -1,0 +1,38 @@
+#include "passes/passes.h"
+
+#include "ir/print.h"
+#include "ir/verify.h"
+#include "passes/precision.h"
+
+static const struct {
+    const char *name;
+    void (*run)(Program *program);
+    bool rewrites_graph;
+} pipeline[] = {
+    {"integer-products", use_integer_products, true},
+    {"fold-scales", fold_scales, true},
+    {"lower-products", lower_products, true},
+    {"simplify", simplify, true},
+    {"place-constants", place_constants, true},
+    {"fuse-kernels", fuse_kernels, false},
+    {"choose-storage", choose_storage, false},
+    {"shape-launches", shape_launches, false},
+    {"plan-memory", plan_memory, false},
+};
+
+Program *run_passes(Graph *graph, const CompileOptions *options) {
+    Program *program = NEW(graph->context, Program);
+    *program = (Program){.graph = graph, .options = options};
+    check_kept_names(graph, options);
+    for (int i = 0; i < COUNT_OF(pipeline); i++) {
+        pipeline[i].run(program);
+        if (!pipeline[i].rewrites_graph)
+            continue;
+        ir_verify(graph);
+        if (options->dump_ir) {
+            fprintf(stderr, "after %s:\n", pipeline[i].name);
+            ir_print(graph, stderr);
+        }
+    }
+    return program;
+}

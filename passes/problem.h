@@ -1,0 +1,37 @@
+// A convolution or a matrix product, as the choice of its schedule sees it.
+#pragma once
+
+#include "passes/options.h"
+
+typedef enum { PRECISION_FP32, PRECISION_FP16, PRECISION_INT8, PRECISION_OTHER, PRECISION_COUNT } Precision;
+
+// A matrix product is a pointwise convolution of one row of pixels, with a group for each matrix of its batch.
+// Spatial sizes are depth, height and width; a convolution of fewer axes has the last ones.
+typedef struct {
+    bool is_convolution;
+    Type type; // of the operands
+    Precision precision;
+    bool has_constant_weights;
+    bool has_channels_last_input;
+    int64_t images, groups;
+    int64_t inputs, outputs; // channels in each group
+    int64_t size[MAX_SPATIAL_RANK];
+    int64_t kernel[MAX_SPATIAL_RANK], strides[MAX_SPATIAL_RANK], dilations[MAX_SPATIAL_RANK];
+    // Of the depthwise convolution that could run inside this product's loads; otherwise 0.
+    int64_t stage_taps, stage_stride;
+} Problem;
+
+enum { DEPTH, HEIGHT, WIDTH };
+
+Problem describe_problem(Node *product, const CompileOptions *options);
+// Names the problem in tuning files.
+const char *problem_key(Context *context, const Problem *problem, const char *target_name);
+const char *precision_name(const Problem *problem);
+
+int64_t problem_taps(const Problem *problem);
+int64_t problem_pixels(const Problem *problem); // of all the images' outputs
+bool is_depthwise(const Problem *problem);
+bool allows_method(const Problem *problem, Method method);
+
+// The depthwise convolution that `product` alone reads, through nothing but its bias and activation; or NULL.
+Node *depthwise_before(Node *product);

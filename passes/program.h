@@ -1,0 +1,85 @@
+// What the passes make of a graph: kernels, the buffers between them, and the launches. Codegen only prints it.
+#pragma once
+
+#include "passes/target.h"
+
+typedef enum { BUFFER_INPUT, BUFFER_OUTPUT, BUFFER_SCRATCH, BUFFER_WEIGHTS } BufferKind;
+
+// A dense tensor in device memory.
+typedef struct {
+    int id;
+    BufferKind kind;
+    const Node *node;
+    Type type;
+    Shape shape;
+    int inner_axis;
+    int band_axis;  // or -1. Along it the buffer holds one band of the node at a time
+    int port;       // of an input or an output
+    int64_t offset; // of scratch, in bytes
+} Buffer;
+
+// Where a node lies: all of a buffer, or its slice of a concat's.
+typedef struct {
+    Buffer *buffer;
+    int64_t start[MAX_RANK];
+} Place;
+
+typedef struct {
+    Node *node;
+    Place place;
+} Store;
+
+typedef struct {
+    int index; // among the program's kernels
+    // The node that a template computes. A map computes any other node element by element, and a copy is a map that
+    // takes its node from memory.
+    Node *anchor;
+    bool is_map, is_copy;
+    // The nodes that the store computes from the anchor, in order.
+    NodeList epilogue;
+    LIST(Store) stores;
+    // All that it computes in registers, and all that it takes from memory.
+    NodeList nodes;
+    LIST(Buffer *) reads;
+
+    // Of a kernel without a Decision: a work-item takes `lanes` elements along `lane_axis`, and `split` of them share
+    // a row of a reduction.
+    int lane_axis, lanes, split;
+    int64_t range[3];
+    int local[3];
+    bool has_fixed_group;
+    int bands; // the times that it is launched
+} Kernel;
+
+typedef struct {
+    Kernel *kernel;
+    int band; // of a Winograd convolution; otherwise 0
+} Launch;
+
+typedef struct {
+    Graph *graph;
+    const CompileOptions *options;
+    Place *places; // by node id: where kernels read the node; no buffer if it is computed where it is needed
+    LIST(Buffer *) buffers;
+    LIST(Kernel *) kernels;
+    LIST(Launch) launches;
+    int64_t scratch_bytes, peak_live_bytes;
+} Program;
+
+// Runs every pass.
+Program *run_passes(Graph *graph, const CompileOptions *options);
+
+static inline int64_t buffer_bytes(const Buffer *buffer) {
+    return shape_count(buffer->shape) * type_size(buffer->type);
+}
+
+static inline bool is_image(const Buffer *buffer) {
+    return buffer->kind == BUFFER_WEIGHTS && buffer->node->weights.image_width;
+}
+
+static inline const Decision *kernel_decision(const Kernel *kernel) {
+    return kernel->is_map ? NULL : kernel->anchor->decision;
+}
+
+// The axes that a reduction, a normalisation or a scan runs along.
+AxisSet row_axes(const Node *anchor);

@@ -1,0 +1,128 @@
+// Gives each kernel its range and its group, and lists the launches.
+#include "passes/passes.h"
+
+#include "passes/choose.h"
+#include "passes/layout.h"
+#include "support/integers.h"
+
+#include <string.h>
+
+static void set_range(Kernel *kernel, int64_t x, int64_t y, int64_t z) {
+    kernel->range[0] = x;
+    kernel->range[1] = y;
+    kernel->range[2] = z;
+}
+
+// Vectors never straddle the end of their axis, so no kernel needs masks.
+static void choose_lanes(Kernel *kernel, const Node *node, int axis, int widest) {
+    kernel->lane_axis = axis;
+    kernel->lanes = axis < 0 ? 1 : (int)greatest_common_divisor(node->shape.dims[axis], widest);
+}
+
+static void shape_map(Kernel *kernel, const Architecture *architecture) {
+    const Buffer *buffer = kernel->stores.items[0].place.buffer;
+    int widest = type_size(buffer->type) == 8
+                     ? architecture->vector / 2
+                     : (int)min64(architecture->vector * 4 / type_size(buffer->type), max64(architecture->vector, 8));
+    choose_lanes(kernel, kernel->anchor, buffer->inner_axis, widest);
+    set_range(kernel, shape_count(kernel->anchor->shape) / kernel->lanes, 1, 1);
+    choose_local_size(architecture, WORK_OTHER, kernel->range, kernel->local);
+}
+
+AxisSet row_axes(const Node *anchor) {
+    return anchor->op == OP_REDUCE      ? anchor->reduce.axes
+           : anchor->op == OP_NORMALIZE ? anchor->normalize.axes
+                                        : 1U << anchor->axis;
+}
+
+// The lanes run along the rows where those are contiguous, and across neighbouring rows otherwise.
+static void shape_reduction(Kernel *kernel, const Architecture *architecture) {
+    const Node *input = kernel->anchor->inputs[0];
+    AxisSet axes = row_axes(kernel->anchor);
+    int widest = kernel->anchor->op == OP_ARG_REDUCE ? 1 : architecture->vector;
+    choose_lanes(kernel, input, inner_axis(input), widest);
+    bool is_along = kernel->lane_axis >= 0 && has_axis(axes, kernel->lane_axis);
+    int64_t length = shape_count(memory_order(input->shape, axes, kernel->lane_axis).shape);
+    int64_t steps = is_along ? length / kernel->lanes : length,
+            items = shape_count(input->shape) / kernel->lanes / steps;
+
+    // Work-items share a row to fill the device, or so that together they read whole cache lines.
+    int fewest = is_along && architecture->local_bytes ? architecture->machine.warp : 1;
+    int64_t shortest_share = is_along ? 2 : steps < 32 ? steps : 4;
+    while ((items * kernel->split < architecture->busy_items || kernel->split < fewest) &&
+           kernel->split < architecture->reduction_group && steps >= 2 * kernel->split * shortest_share)
+        kernel->split *= 2;
+    if (kernel->split == 1) {
+        set_range(kernel, items, 1, 1);
+        choose_local_size(architecture, WORK_OTHER, kernel->range, kernel->local);
+        return;
+    }
+    int side = (int)min64(max64(architecture->reduction_group / 2 / kernel->split, is_along ? 1 : 2), items);
+    kernel->has_fixed_group = true;
+    set_range(kernel, 1, 1, 1);
+    kernel->range[is_along] = round_up(items, side);
+    kernel->local[is_along] = side;
+    kernel->range[!is_along] = kernel->local[!is_along] = kernel->split;
+    kernel->local[2] = 1;
+}
+
+static void shape_product(Kernel *kernel, const Architecture *architecture) {
+    const Decision *decision = kernel->anchor->decision;
+    ProductTiling tiling = product_tiling(&decision->problem, &decision->schedule, architecture);
+    memcpy(kernel->range, tiling.range, sizeof kernel->range);
+    memcpy(kernel->local, decision->schedule.local, sizeof kernel->local);
+    kernel->local[2] *= decision->schedule.split;
+    kernel->has_fixed_group = tiling.cooperates;
+}
+
+static void shape_window(Kernel *kernel, const Architecture *architecture) {
+    const Decision *decision = kernel->anchor->decision;
+    WindowTiling tiling = window_tiling(&decision->problem, &decision->schedule, architecture);
+    memcpy(kernel->range, tiling.range, sizeof kernel->range);
+    memcpy(kernel->local, decision->schedule.local, sizeof kernel->local);
+    if (decision->schedule.flat)
+        set_range(kernel, tiling.range[0] * tiling.range[1] * tiling.range[2], 1, 1);
+}
+
+static void shape_transform(Kernel *kernel, const Architecture *architecture) {
+    const Decision *decision = kernel->anchor->decision;
+    WinogradTiling tiling = winograd_tiling(&decision->problem, &decision->schedule, architecture);
+    // Small tiles leave registers for more channels.
+    int widest = architecture->transform_lanes * (tiling.inputs[0] * tiling.inputs[1] <= 16 ? 2 : 1);
+    choose_lanes(kernel, kernel->anchor, 3, (int)min64(widest, architecture->vector));
+    set_range(kernel, kernel->anchor->shape.dims[3] / kernel->lanes, tiling.band_tiles, 1);
+    choose_local_size(architecture, WORK_TRANSFORM, kernel->range, kernel->local);
+}
+
+static void (*const shapers[OP_COUNT])(Kernel *kernel, const Architecture *architecture) = {
+    [OP_REDUCE] = shape_reduction, [OP_ARG_REDUCE] = shape_reduction, [OP_NORMALIZE] = shape_reduction,
+    [OP_MATMUL] = shape_product,   [OP_CONV] = shape_window,          [OP_TILE_TRANSFORM] = shape_transform,
+};
+
+static int count_bands(const Kernel *kernel, const Architecture *architecture) {
+    const Decision *decision = kernel_decision(kernel);
+    if (!decision || decision->schedule.method != METHOD_WINOGRAD)
+        return 1;
+    return (int)winograd_tiling(&decision->problem, &decision->schedule, architecture).bands;
+}
+
+void shape_launches(Program *program) {
+    Context *context = program->graph->context;
+    const Architecture *architecture = program->options->target->architecture;
+    for (int i = 0; i < program->kernels.count; i++) {
+        Kernel *kernel = program->kernels.items[i];
+        kernel->split = 1;
+        kernel->bands = count_bands(kernel, architecture);
+        if (!kernel->is_map && !shapers[kernel->anchor->op])
+            fail(context, "no kernel computes %s", op_name(kernel->anchor->op));
+        (kernel->is_map ? shape_map : shapers[kernel->anchor->op])(kernel, architecture);
+    }
+    // A Winograd convolution's three kernels follow each other, and take each band in turn.
+    for (int i = 0; i < program->kernels.count;) {
+        int bands = program->kernels.items[i]->bands, together = bands > 1 ? 3 : 1;
+        for (int band = 0; band < bands; band++)
+            for (int j = i; j < i + together; j++)
+                PUSH(context, program->launches, (Launch){program->kernels.items[j], band});
+        i += together;
+    }
+}

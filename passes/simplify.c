@@ -1,0 +1,76 @@
+// Removes work that changes nothing, and joins neighbouring pads and concats.
+#include "passes/passes.h"
+
+#include "ir/build.h"
+#include "ir/evaluate.h"
+
+#include <string.h>
+
+bool is_literal(Node *node, double value) {
+    return node->is_constant && shape_count(node->shape) == 1 &&
+           element_real(node->type, ir_constant_data(node), 0) == value;
+}
+
+static Node *drop_identity(Node *node) {
+    bool commutes = is_function(node, FN_MULTIPLY) || (is_function(node, FN_ADD) && !type_is_float(node->type));
+    if (!commutes && !is_function(node, FN_DIVIDE))
+        return node;
+    double identity = node->function == FN_ADD ? 0 : 1;
+    if (is_literal(node->inputs[1], identity))
+        return node->inputs[0];
+    return commutes && is_literal(node->inputs[0], identity) ? node->inputs[1] : node;
+}
+
+static bool pads_with_zeros(const Node *node) {
+    return node->op == OP_PAD && node->pad.mode == PAD_CONSTANT && is_literal(node->inputs[1], 0);
+}
+
+static Node *join_pads(Node *outer) {
+    Node *inner = outer->inputs[0], *x = inner->inputs[0];
+    Node joined = *outer;
+    for (int axis = 0; axis < x->shape.rank; axis++)
+        joined.pad.before[axis] += inner->pad.before[axis];
+    return ir_move_like(&joined, x, NULL);
+}
+
+// The latest concats, as the model has them and as they were rewritten.
+enum { REMEMBERED = 8 };
+typedef struct {
+    Node *originals[REMEMBERED], *results[REMEMBERED];
+    int count;
+} RecentConcats;
+
+static bool is_prefix(const Node *earlier, const Node *concat) {
+    return earlier && earlier->axis == concat->axis && earlier->input_count < concat->input_count &&
+           memcmp(earlier->inputs, concat->inputs, (size_t)earlier->input_count * sizeof(Node *)) == 0;
+}
+
+// A dense block joins (a, b), then (a, b, c), and so on. As ((a, b), c), each part is stored once.
+static Node *nest_concat(Node *concat, RecentConcats *recent) {
+    Node *result = concat;
+    for (int age = 1; age <= REMEMBERED && result == concat; age++) {
+        int slot = (recent->count + REMEMBERED - age) % REMEMBERED;
+        if (!is_prefix(recent->originals[slot], concat))
+            continue;
+        NodeList parts = {0};
+        PUSH(concat->graph->context, parts, recent->results[slot]);
+        for (int i = recent->originals[slot]->input_count; i < concat->input_count; i++)
+            PUSH(concat->graph->context, parts, concat->inputs[i]);
+        result = ir_concat(parts.items, parts.count, concat->axis);
+    }
+    recent->originals[recent->count % REMEMBERED] = concat;
+    recent->results[recent->count++ % REMEMBERED] = result;
+    return result;
+}
+
+static Node *simplify_node(Node *node, void *state) {
+    if (node->is_constant)
+        return node;
+    if (pads_with_zeros(node) && pads_with_zeros(node->inputs[0]))
+        return join_pads(node);
+    return node->op == OP_CONCAT ? nest_concat(node, state) : drop_identity(node);
+}
+
+void simplify(Program *program) {
+    ir_rewrite(program->graph, simplify_node, &(RecentConcats){0});
+}

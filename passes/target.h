@@ -1,0 +1,74 @@
+// The table of targets. All that differs between devices is a field here.
+#pragma once
+
+#include "passes/schedule.h"
+
+typedef struct {
+    int m0, n0, k0;
+} Tile;
+
+typedef struct {
+    const char *name;
+    int size[3];
+} NamedLocalSize;
+
+typedef enum { WORK_PRODUCT, WORK_DIRECT, WORK_DEPTHWISE, WORK_TRANSFORM, WORK_OTHER } Work;
+
+typedef struct {
+    Method method;
+    const char *reason;
+} MethodChoice;
+
+// What the cost model knows of a device.
+typedef struct {
+    int cores;
+    int warp;       // work-items that issue together
+    int fma_lanes;  // fp32 FMAs a core does in a clock
+    int threads;    // that a core can hold
+    int registers;  // of 32 bits, in a core
+    double clock;   // GHz
+    double traffic; // bytes of memory in a nanosecond
+    double launch;  // nanoseconds
+} Machine;
+
+typedef struct {
+    int vector;      // floats in the widest load worth making
+    int registers;   // of 32 bits, that a work-item can use without spilling
+    int local_bytes; // 0 where local memory is only cached memory, so that staging in it gains nothing
+    int max_group;
+    int busy_items;        // work-items that keep the device busy
+    int reduction_group;   // work-items that may share a reduction
+    int transform_lanes;   // channels that a work-item of a Winograd transform takes
+    int64_t scratch_bytes; // the most that one Winograd convolution holds between its kernels
+    Instruction instructions[PRECISION_COUNT];
+    Machine machine;
+
+    // The default schedules. Where there are no tiles, the cost model's first choice is the default.
+    const Tile *product_tiles, *direct_tiles, *depthwise_tiles; // by Precision
+    bool interleaves_int8;
+    void (*choose_local_size)(Work work, const int64_t *range, int *local);
+    const NamedLocalSize *named_local_size; // or NULL
+} Architecture;
+
+typedef struct Target {
+    const char *name, *description;
+    const Architecture *architecture;
+    MethodChoice (*choose_method)(const Problem *problem); // of a float convolution; NULL leaves it to the cost model
+    bool weights_in_images;
+} Target;
+
+static inline void set_size(int *local, int x, int y, int z) {
+    local[0] = x;
+    local[1] = y;
+    local[2] = z;
+}
+
+// The least that OpenCL 1.2 promises, so that a plan runs on any device with images.
+enum { MAX_IMAGE_SIDE = 8192 };
+
+int target_count(void);
+const Target *target_at(int index);
+// In any letter case. Fails with a suggestion.
+const Target *target_find(Context *context, const char *name);
+// The row for a device, by the name that its driver reports.
+const Target *target_for_device(const char *device_name, bool is_cpu);

@@ -1,0 +1,10 @@
+// Tuning files: the line "clcc-tuning 1", then a line "KEY<tab>SCHEDULE" for each problem.
+#pragma once
+
+#include "passes/schedule.h"
+
+typedef struct Tuning Tuning;
+
+const Tuning *tuning_read(Context *context, const char *path);
+// The fields that the file forces for `key`: none, if it has no such line or `tuning` is NULL.
+Schedule tuning_find(const Tuning *tuning, const char *key);
