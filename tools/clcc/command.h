@@ -3,13 +3,8 @@
 
 #include "emit/modules.h"
 #include "frontend/import.h"
-#include "passes/options.h"
+#include "passes/target.h"
 #include "tools/clcc/image_input.h"
-
-// Until passes/target.h and passes/tuning.h exist.
-const struct Target *target_find(Context *context, const char *name);
-const struct Target *target_for_device(const char *device_name, bool is_cpu);
-const struct Tuning *tuning_read(Context *context, const char *path);
 
 typedef struct {
     const char *input, *path;

@@ -1,5 +1,6 @@
 #include "tools/clcc/model.h"
 
+#include "passes/tuning.h"
 #include "runtime/include/clcc_plan.h"
 #include "support/nearest.h"
 #include "tools/npy.h"
@@ -63,7 +64,7 @@ Graph *load_model(const Request *request, StringList *files) {
     return graph;
 }
 
-static const struct Target *native_target(Context *context) {
+static const Target *native_target(Context *context) {
     static const clcc_plan empty_plan;
     clcc_error error;
     clcc_instance *instance;
@@ -71,7 +72,7 @@ static const struct Target *native_target(Context *context) {
         fail(context, "%s\n-t native needs a device on this machine; without one, name a target of 'clcc targets'",
              error.message);
     const clcc_info *info = clcc_describe(instance);
-    const struct Target *target = target_for_device(info->device, info->is_cpu);
+    const Target *target = target_for_device(info->device, info->is_cpu);
     clcc_destroy(instance);
     return target;
 }

@@ -1,0 +1,166 @@
+// Fills the plan's tables: memories, packed weights, launches and their arguments.
+#include "codegen/compile.h"
+
+#include "codegen/report.h"
+#include "ir/evaluate.h"
+#include "support/integers.h"
+
+// OpenCL promises allocations of 128 MiB, so weights are spread over blocks of that size where they can be.
+enum { WEIGHT_ALIGNMENT = 128, WEIGHT_BLOCK_BYTES = 128 << 20 };
+
+typedef struct {
+    uint32_t memory;
+    int64_t offset; // in bytes
+} Location;
+
+typedef struct {
+    Context *context;
+    const Program *program;
+    LIST(clcc_memory) memories;
+    LIST(clcc_argument) arguments;
+    Location *locations; // by buffer id
+} Tables;
+
+static const clcc_tensor *describe_ports(Context *context, const Port *ports, int count) {
+    clcc_tensor *tensors = NEW_ARRAY(context, clcc_tensor, count);
+    for (int i = 0; i < count; i++) {
+        Shape shape = ports[i].node->shape;
+        if (shape.rank > CLCC_MAX_RANK)
+            fail(context, "'%s' has %d axes; an input or an output has at most %d", ports[i].name, shape.rank,
+                 CLCC_MAX_RANK);
+        tensors[i] =
+            (clcc_tensor){.name = ports[i].name, .type = (clcc_type)ports[i].node->type, .rank = (uint32_t)shape.rank};
+        for (int axis = 0; axis < shape.rank; axis++)
+            tensors[i].dims[axis] = (uint64_t)shape.dims[axis];
+    }
+    return tensors;
+}
+
+static Location add_memory(Tables *tables, clcc_memory memory) {
+    PUSH(tables->context, tables->memories, memory);
+    return (Location){(uint32_t)tables->memories.count - 1, 0};
+}
+
+static Location locate_image(Tables *tables, const Buffer *buffer) {
+    int64_t width = buffer->node->weights.image_width;
+    return add_memory(tables,
+                      (clcc_memory){.kind = buffer->type == TYPE_F16 ? CLCC_MEMORY_HALF_IMAGE : CLCC_MEMORY_FLOAT_IMAGE,
+                                    .width = (uint32_t)width,
+                                    .height = (uint32_t)(shape_count(buffer->shape) / 4 / width),
+                                    .size = (uint64_t)buffer_bytes(buffer)});
+}
+
+// `end` is where the block that is being filled ends so far.
+static Location locate_weights(Tables *tables, const Buffer *buffer, Location *end) {
+    int64_t size = round_up(buffer_bytes(buffer), WEIGHT_ALIGNMENT);
+    if (end->offset == 0 || end->offset + size > WEIGHT_BLOCK_BYTES)
+        *end = add_memory(tables, (clcc_memory){.kind = CLCC_MEMORY_WEIGHTS});
+    Location location = *end;
+    end->offset += size;
+    tables->memories.items[end->memory].size = (uint64_t)end->offset;
+    return location;
+}
+
+static void locate_buffers(Tables *tables) {
+    const Program *program = tables->program;
+    Location scratch = {0}, end_of_weights = {0};
+    if (program->scratch_bytes)
+        scratch =
+            add_memory(tables, (clcc_memory){.kind = CLCC_MEMORY_SCRATCH, .size = (uint64_t)program->scratch_bytes});
+    // Buffers were made from the outputs back, and weights lie best in the order of their use.
+    for (int id = program->buffers.count - 1; id >= 0; id--) {
+        const Buffer *buffer = program->buffers.items[id];
+        if (buffer->kind == BUFFER_SCRATCH)
+            tables->locations[id] = (Location){scratch.memory, buffer->offset};
+        else if (buffer->kind == BUFFER_WEIGHTS)
+            tables->locations[id] =
+                is_image(buffer) ? locate_image(tables, buffer) : locate_weights(tables, buffer, &end_of_weights);
+    }
+}
+
+static void pack_weights(const Tables *tables, clcc_plan *plan) {
+    for (int i = 0; i < tables->memories.count; i++) {
+        clcc_memory *memory = &tables->memories.items[i];
+        if (memory->kind == CLCC_MEMORY_SCRATCH)
+            continue;
+        memory->offset = plan->weights_size;
+        plan->weights_size += (uint64_t)round_up((int64_t)memory->size, WEIGHT_ALIGNMENT);
+    }
+    char *weights = allocate(tables->context, plan->weights_size, 1);
+    for (int id = 0; id < tables->program->buffers.count; id++) {
+        const Buffer *buffer = tables->program->buffers.items[id];
+        Location location = tables->locations[id];
+        if (buffer->kind == BUFFER_WEIGHTS)
+            ir_evaluate_into(buffer->node->weights.contents,
+                             weights + tables->memories.items[location.memory].offset + location.offset);
+    }
+    plan->weights = weights;
+}
+
+static uint32_t narrow(Context *context, int64_t value) {
+    if (value > UINT32_MAX)
+        fail(context, "the activations need more than 32 bits to address; compile for a smaller shape or batch");
+    return (uint32_t)value;
+}
+
+static void add_arguments(Tables *tables, const Buffer *buffer) {
+    Context *context = tables->context;
+    Location location = tables->locations[buffer->id];
+    if (buffer->kind == BUFFER_INPUT || buffer->kind == BUFFER_OUTPUT)
+        PUSH(context, tables->arguments,
+             (clcc_argument){buffer->kind == BUFFER_INPUT ? CLCC_ARGUMENT_INPUT : CLCC_ARGUMENT_OUTPUT,
+                             (uint32_t)buffer->port});
+    else
+        PUSH(context, tables->arguments, (clcc_argument){CLCC_ARGUMENT_MEMORY, location.memory});
+    if (has_offset(buffer))
+        PUSH(context, tables->arguments,
+             (clcc_argument){CLCC_ARGUMENT_NUMBER, narrow(context, location.offset / type_size(buffer->type))});
+}
+
+static clcc_launch describe_launch(Tables *tables, Launch launch, const WrittenKernel *written) {
+    const Writer *writer = written->writer;
+    clcc_launch planned = {.kernel = written->name,
+                           .label = written->label,
+                           .first_argument = (uint32_t)tables->arguments.count,
+                           .fixed_group = launch.kernel->has_fixed_group};
+    for (int i = 0; i < writer->parameters.count; i++)
+        add_arguments(tables, writer->parameters.items[i].buffer);
+    if (writer->takes_band)
+        PUSH(tables->context, tables->arguments, (clcc_argument){CLCC_ARGUMENT_NUMBER, (uint32_t)launch.band});
+    planned.argument_count = (uint32_t)tables->arguments.count - planned.first_argument;
+    for (int axis = 0; axis < 3; axis++) {
+        planned.global[axis] = narrow(tables->context, launch.kernel->range[axis]);
+        planned.local[axis] = (uint32_t)launch.kernel->local[axis];
+    }
+    return planned;
+}
+
+Compiled compile_graph(Graph *graph, const CompileOptions *options) {
+    Context *context = graph->context;
+    const Program *program = run_passes(graph, options);
+    Source source = write_source(program);
+    Tables tables = {context, program, .locations = NEW_ARRAY(context, Location, program->buffers.count)};
+    locate_buffers(&tables);
+    clcc_launch *launches = NEW_ARRAY(context, clcc_launch, program->launches.count);
+    for (int i = 0; i < program->launches.count; i++) {
+        Launch launch = program->launches.items[i];
+        launches[i] = describe_launch(&tables, launch, &source.kernels[launch.kernel->index]);
+    }
+    clcc_plan plan = {
+        .target = options->target->name,
+        .needs = source.features.doubles ? CLCC_NEEDS_DOUBLE : 0,
+        .inputs = describe_ports(context, graph->inputs.items, graph->inputs.count),
+        .outputs = describe_ports(context, graph->outputs.items, graph->outputs.count),
+        .memories = tables.memories.items,
+        .arguments = tables.arguments.items,
+        .launches = launches,
+        .input_count = (uint32_t)graph->inputs.count,
+        .output_count = (uint32_t)graph->outputs.count,
+        .memory_count = (uint32_t)tables.memories.count,
+        .argument_count = (uint32_t)tables.arguments.count,
+        .launch_count = (uint32_t)program->launches.count,
+        .source = source.text,
+    };
+    pack_weights(&tables, &plan);
+    return (Compiled){plan, write_report(program, &source, &plan)};
+}

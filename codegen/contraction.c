@@ -1,0 +1,184 @@
+// The contraction, which computes every matrix product, GEMM convolution and Winograd product.
+#include "codegen/families.h"
+
+#include "codegen/access.h"
+#include "codegen/expression.h"
+#include "codegen/memory.h"
+#include "passes/tiling.h"
+#include "support/integers.h"
+
+// A coordinate that a routine takes in two parts: base * scale + unrolled * stride, where the second is a literal.
+typedef struct {
+    int64_t scale, count, stride;
+} Unrolling;
+
+static Index unrolled(Routine *routine, const char *base, const char *literal, Unrolling unrolling, int64_t size) {
+    int64_t bases = (size - 1 - (unrolling.count - 1) * unrolling.stride) / unrolling.scale + 1;
+    Index first = index_scale(routine_parameter(routine, base, bases), unrolling.scale);
+    return index_join(routine_literal(routine, literal, unrolling.count), unrolling.stride, first);
+}
+
+// In passes of `per_pass`, which may reach past the size.
+static Unrolling in_passes(int64_t size, int64_t per_pass) {
+    return (Unrolling){1, divide_up(size, per_pass), per_pass};
+}
+
+typedef struct {
+    Writer *writer;
+    const Node *product;
+    const Schedule *schedule;
+    ProductTiling tiling;
+    Form form;
+    int64_t taps, depth;   // of the outer and the inner loop
+    int64_t panels, slots; // of columns; a slot is a vector within a panel
+    int64_t padded_rows;
+    Unrolling own_rows, own_slots;       // those that a work-item multiplies
+    Unrolling loaded_rows, loaded_words; // those that it stages
+} Contraction;
+
+static Shape limits_of(const Contraction *contraction, const Node *node) {
+    // A banded product has only one band's rows.
+    Shape limits = node->shape;
+    limits.dims[1] = contraction->tiling.rows;
+    return limits;
+}
+
+static const char *write_left(const Contraction *contraction) {
+    const Schedule *schedule = contraction->schedule;
+    const Node *left = contraction->product->inputs[0];
+    Routine *routine = begin_routine(contraction->writer, "left");
+    Point point = origin_point(routine->context, schedule->k0);
+    point.at[0] = routine_parameter(routine, "batch", contraction->tiling.batch);
+    Unrolling rows = schedule->stage ? contraction->loaded_rows : contraction->own_rows;
+    int64_t overshoot = schedule->stage ? rows.count * rows.stride - contraction->tiling.group_rows : 0;
+    point.at[1] = unrolled(routine, "row", "i", rows, contraction->padded_rows + overshoot);
+    Index tap = routine_parameter(routine, "tap", contraction->taps);
+    Index step = routine_parameter(routine, "step", contraction->depth / schedule->k0);
+    point.at[2] =
+        index_join(tap, contraction->depth, index_join(step, schedule->k0, index_lane(routine->context, schedule->k0)));
+    Shape limits = limits_of(contraction, left);
+    return finish_operand(routine, left, point, &limits, contraction->form);
+}
+
+static const char *write_right(const Contraction *contraction) {
+    const ProductTiling *tiling = &contraction->tiling;
+    const Schedule *schedule = contraction->schedule;
+    const Node *right = contraction->product->inputs[1];
+    Routine *routine = begin_routine(contraction->writer, "right");
+    Point point = origin_point(routine->context, tiling->vector * tiling->pack);
+    Index lane = index_lane(routine->context, point.lanes);
+    point.at[0] = routine_parameter(routine, "batch", tiling->batch);
+
+    Index tap = routine_parameter(routine, "tap", contraction->taps);
+    int words = schedule->k0 / tiling->pack;
+    Unrolling staged = contraction->loaded_words;
+    Index word = schedule->stage
+                     ? unrolled(routine, "step", "q", staged, staged.count * staged.stride)
+                     : unrolled(routine, "step", "q", (Unrolling){words, words, 1}, contraction->depth / tiling->pack);
+    point.at[1] = index_join(tap, contraction->depth, index_join(word, tiling->pack, index_modulo(lane, tiling->pack)));
+
+    Index panel = routine_parameter(routine, "panel", contraction->panels);
+    Index slot = unrolled(routine, "slot", "j", schedule->stage ? (Unrolling){1, 1, 1} : contraction->own_slots,
+                          contraction->slots);
+    point.at[2] =
+        index_join(index_join(panel, contraction->slots, slot), tiling->vector, index_divide(lane, tiling->pack));
+    // Packed weights are padded to whole panels.
+    bool is_packed = contraction->product->decision->problem.has_constant_weights;
+    return finish_operand(routine, right, point, is_packed ? NULL : &right->shape, contraction->form);
+}
+
+static void write_store(const Contraction *contraction) {
+    const ProductTiling *tiling = &contraction->tiling;
+    bool is_split = contraction->schedule->split > 1;
+    // A matrix instruction leaves each work-item two neighbouring vectors.
+    int joined = contraction->schedule->instruction == INSTRUCTION_MATRIX && !is_split ? 2 : 1;
+    Unrolling single = {1, 1, 1}, slots = contraction->own_slots;
+    slots.stride /= joined;
+    Routine *routine = begin_routine(contraction->writer, "store");
+    Point point = origin_point(routine->context, tiling->vector * joined);
+    point.at[0] = routine_parameter(routine, "batch", tiling->batch);
+    point.at[1] = unrolled(routine, "row", "i", is_split ? single : contraction->own_rows, contraction->padded_rows);
+    Index column =
+        unrolled(routine, "column", "j", is_split ? single : slots, contraction->panels * contraction->slots / joined);
+    point.at[2] = index_join(column, point.lanes, index_lane(routine->context, point.lanes));
+    finish_store(routine, point, limits_of(contraction, contraction->product));
+}
+
+static Contraction describe_contraction(Writer *writer) {
+    const Node *product = writer->kernel->anchor;
+    const Schedule *schedule = &product->decision->schedule;
+    ProductTiling tiling = product_tiling(&product->decision->problem, schedule, writer->architecture);
+    bool is_matrix = schedule->instruction == INSTRUCTION_MATRIX;
+    Contraction contraction = {
+        .writer = writer,
+        .product = product,
+        .schedule = schedule,
+        .tiling = tiling,
+        .form = tiling.pack > 1                             ? FORM_WORDS
+                : schedule->instruction == INSTRUCTION_HALF ? FORM_HALF_RUNS
+                                                            : FORM_SUMS,
+        .taps = schedule->stage ? tiling.padded_depth / schedule->stage : tiling.taps,
+        .depth = schedule->stage ? schedule->stage : tiling.padded_depth,
+        .panels = divide_up(tiling.columns, tiling.group_columns),
+        .slots = tiling.group_columns / tiling.vector,
+        .padded_rows = tiling.range[1] * schedule->m0,
+        .own_rows = {tiling.cooperates ? 1 : schedule->m0, schedule->m0,
+                     is_matrix         ? 8
+                     : schedule->stage ? schedule->local[1]
+                                       : 1},
+        .own_slots = {1, schedule->n0 / (is_matrix ? 8 : tiling.vector), is_matrix ? 8 : schedule->local[0]},
+    };
+    if (schedule->stage) {
+        int64_t words = schedule->stage / tiling.pack;
+        contraction.loaded_rows =
+            in_passes(tiling.group_rows, min64(tiling.threads / (schedule->stage / schedule->k0), tiling.group_rows));
+        contraction.loaded_words = in_passes(words, min64(tiling.threads / contraction.slots, words));
+    }
+    return contraction;
+}
+
+void write_contraction(Writer *writer) {
+    Contraction contraction = describe_contraction(writer);
+    const Schedule *schedule = contraction.schedule;
+    const ProductTiling *tiling = &contraction.tiling;
+    Template *template = &writer->template;
+    template_text(template, "LEFT", write_left(&contraction));
+    template_text(template, "RIGHT", write_right(&contraction));
+    write_store(&contraction);
+
+    const char *sum = register_type(contraction.product->type);
+    bool is_matrix = schedule->instruction == INSTRUCTION_MATRIX,
+         is_int8 = contraction.product->inputs[0]->type == TYPE_I8;
+    writer->features->dot_products |= is_int8 && tiling->pack > 1;
+    writer->features->matrix_instructions |= is_matrix;
+    template_text(template, "PAIR", vector_type(writer->context, sum, 2 * tiling->vector));
+    template_text(template, "SUM", vector_type(writer->context, sum, tiling->vector));
+    template_text(template, "PACKED", is_int8 ? "bytes" : "halves");
+    const Variable numbers[] = {
+        NUMBER("HALF", schedule->instruction == INSTRUCTION_HALF),
+        NUMBER("MATRIX", is_matrix),
+        NUMBER("PACK", tiling->pack),
+        NUMBER("M0", schedule->m0),
+        NUMBER("VECTORS", schedule->n0 / tiling->vector),
+        NUMBER("WORDS", schedule->k0 / tiling->pack),
+        NUMBER("UNROLL", schedule->unroll),
+        NUMBER("SPLIT", schedule->split),
+        NUMBER("STAGED", schedule->stage > 0),
+        NUMBER("COOPERATES", tiling->cooperates),
+        NUMBER("TAPS", contraction.taps),
+        NUMBER("STEPS", contraction.depth / schedule->k0),
+        NUMBER("ROWS", tiling->group_rows),
+        NUMBER("SLOTS", contraction.slots),
+        NUMBER("ROW_STRIDE", contraction.own_rows.stride),
+        NUMBER("SLOT_STRIDE", contraction.own_slots.stride),
+        NUMBER("LEFT_PASSES", contraction.loaded_rows.count),
+        NUMBER("LEFT_PER_PASS", contraction.loaded_rows.stride),
+        NUMBER("RIGHT_PASSES", contraction.loaded_words.count),
+        NUMBER("RIGHT_PER_PASS", contraction.loaded_words.stride),
+        NUMBER("LEFT_STRIDE", tiling->left_stride),
+        NUMBER("LEFT_BYTES", tiling->left_bytes),
+        NUMBER("RIGHT_SIZE", tiling->right_size),
+        NUMBER("LOCAL_BYTES", tiling->local_bytes),
+    };
+    template_add(template, numbers, COUNT_OF(numbers));
+}

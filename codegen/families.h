@@ -1,0 +1,14 @@
+// The kernel families. Each writes the routines that its template in kernels/ calls, and sets the template's variables.
+#pragma once
+
+#include "codegen/writer.h"
+
+void write_map(Writer *writer);
+void write_reduction(Writer *writer);
+void write_arg_reduction(Writer *writer);
+void write_contraction(Writer *writer);
+void write_window(Writer *writer);
+void write_transform(Writer *writer);
+
+// Computes a depthwise convolution inside a reader. False unless the lanes are a block of its channels.
+bool try_call_stage(Routine *routine, const Node *depthwise, Point point, Value *value);

@@ -1,0 +1,92 @@
+#include "codegen/report.h"
+
+#include <jansson.h>
+
+// JSON holds only UTF-8, and a model's names need not be that.
+static json_t *json_name(Context *context, const char *name) {
+    json_t *text = json_string(name);
+    if (text)
+        return text;
+    Text plain = {.context = context};
+    text_append_comment(&plain, name);
+    return json_string(text_string(&plain));
+}
+
+// A multiplication and an addition count as two, as in the ceilings that devices are known by.
+static int64_t node_operations(const Node *node) {
+    int64_t count = shape_count(node->shape);
+    switch (node->op) {
+    case OP_ELEMENTWISE: return count;
+    case OP_MATMUL: return 2 * count * node->inputs[0]->shape.dims[2];
+    case OP_CONV: return 2 * count * shape_count(node->inputs[1]->shape) / node->shape.dims[1];
+    case OP_TILE_TRANSFORM: return count * (node->inputs[0]->shape.dims[0] + node->inputs[0]->shape.dims[1]);
+    default: return node->op >= OP_SCATTER ? shape_count(node->inputs[0]->shape) : 0;
+    }
+}
+
+// The share of a tensor that one of a kernel's `bands` launches moves. Each band reads all the weights.
+static int64_t bytes_moved(const Buffer *buffer, const Node *node, int64_t bands) {
+    return shape_count(node->shape) * type_size(buffer->type) / (buffer->kind == BUFFER_WEIGHTS ? 1 : bands);
+}
+
+static void add_costs(json_t *launch, const Kernel *kernel, int64_t bands) {
+    int64_t operations = 0, activations = 0, weights = 0;
+    for (int i = 0; i < kernel->nodes.count; i++)
+        operations += node_operations(kernel->nodes.items[i]) / bands;
+    for (int i = 0; i < kernel->reads.count; i++) {
+        const Buffer *buffer = kernel->reads.items[i];
+        *(buffer->kind == BUFFER_WEIGHTS ? &weights : &activations) += bytes_moved(buffer, buffer->node, bands);
+    }
+    for (int i = 0; i < kernel->stores.count; i++)
+        activations += bytes_moved(kernel->stores.items[i].place.buffer, kernel->stores.items[i].node, bands);
+    json_object_set_new(launch, "operations", json_integer(operations));
+    json_object_set_new(launch, "bytes", json_integer(activations + weights));
+    json_object_set_new(launch, "activation_bytes", json_integer(activations));
+}
+
+static json_t *describe_decision(Context *context, const Decision *decision) {
+    return json_pack("{s:s, s:s, s:s, s:s, s:s}", "key", decision->key, "method",
+                     method_name(decision->schedule.method), "reason", decision->reason, "schedule",
+                     schedule_text(context, &decision->schedule), "type", precision_name(&decision->problem));
+}
+
+static json_t *describe_launch(const Program *program, const WrittenKernel *written, const clcc_launch *planned) {
+    Context *context = program->graph->context;
+    const Kernel *kernel = written->writer->kernel;
+    json_t *nodes = json_array();
+    for (int i = 0; i < written->origins.count; i++)
+        json_array_append_new(nodes, json_name(context, written->origins.items[i]));
+    const uint32_t *global = planned->global, *local = planned->local;
+    json_t *launch = json_pack("{s:s, s:s, s:o, s:[I, I, I], s:[i, i, i]}", "kernel", written->name, "family",
+                               written->family, "nodes", nodes, "global", (json_int_t)global[0], (json_int_t)global[1],
+                               (json_int_t)global[2], "local", local[0], local[1], local[2]);
+    const Decision *decision = kernel_decision(kernel);
+    if (decision)
+        json_object_update_new(launch, describe_decision(context, decision));
+    else
+        json_object_set_new(launch, "type", json_string(type_name(kernel->stores.items[0].place.buffer->type)));
+    for (int i = 0; i < kernel->nodes.count; i++)
+        if (kernel->nodes.items[i]->decision && kernel->nodes.items[i]->decision->is_stage)
+            json_object_set_new(launch, "stage", describe_decision(context, kernel->nodes.items[i]->decision));
+    add_costs(launch, kernel, kernel->bands);
+    return launch;
+}
+
+const char *write_report(const Program *program, const Source *source, const clcc_plan *plan) {
+    json_t *launches = json_array();
+    for (int i = 0; i < program->launches.count; i++)
+        json_array_append_new(
+            launches,
+            describe_launch(program, &source->kernels[program->launches.items[i].kernel->index], &plan->launches[i]));
+    json_t *report =
+        json_pack("{s:s, s:s, s:{s:I, s:I, s:I}, s:o}", "target", plan->target, "precision",
+                  program->options->half_precision ? "fp16" : "fp32", "memory", "activation_bytes",
+                  (json_int_t)program->scratch_bytes, "peak_live_bytes", (json_int_t)program->peak_live_bytes,
+                  "weight_bytes", (json_int_t)plan->weights_size, "launches", launches);
+    size_t length = json_dumpb(report, NULL, 0, JSON_INDENT(1));
+    char *text = allocate(program->graph->context, length + 2, 1);
+    json_dumpb(report, text, length, JSON_INDENT(1));
+    text[length] = '\n';
+    json_decref(report);
+    return text;
+}

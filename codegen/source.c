@@ -1,0 +1,111 @@
+#include "codegen/source.h"
+
+#include "codegen/families.h"
+#include "support/hash.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *name; // of its template too
+    void (*write)(Writer *writer);
+} Family;
+
+static const Family map_family = {"map", write_map};
+static const Family families[OP_COUNT] = {
+    [OP_REDUCE] = {"reduction", write_reduction},
+    [OP_NORMALIZE] = {"reduction", write_reduction},
+    [OP_ARG_REDUCE] = {"arg_reduction", write_arg_reduction},
+    [OP_MATMUL] = {"contraction", write_contraction},
+    [OP_CONV] = {"window", write_window},
+    [OP_TILE_TRANSFORM] = {"transform", write_transform},
+};
+
+typedef struct {
+    const char *source, *name;
+    Text users;
+    UT_hash_handle hh;
+} Distinct;
+
+static void find_origins(Context *context, const Kernel *kernel, WrittenKernel *written) {
+    Text label = {.context = context};
+    for (int i = 0; i < kernel->nodes.count; i++) {
+        const Origin *origin = kernel->nodes.items[i]->origin;
+        int seen = 0;
+        while (origin && seen < written->origins.count && written->origins.items[seen] != origin->name)
+            seen++;
+        if (!origin || seen < written->origins.count)
+            continue;
+        PUSH(context, written->origins, origin->name);
+        text_print(&label, "%s%s (%s)", label.length ? ", " : "", origin->name, origin->operator_name);
+    }
+    written->label = label.length ? text_string(&label) : "a copy";
+}
+
+static void write_prelude(const Program *program, const Features *features, Text *out) {
+    text_print(out, "// Written by clcc for the target %s.\n", program->options->target->name);
+    Template template = {.context = out->context};
+    const Variable numbers[] = {
+        NUMBER("DOUBLES", features->doubles),
+        NUMBER("IMAGES", features->images),
+        NUMBER("HALF_BITS", features->half_bits),
+        NUMBER("HALF_WORDS", features->half_words),
+        NUMBER("DOT_PRODUCTS", features->dot_products),
+        NUMBER("MATRIX_INSTRUCTIONS", features->matrix_instructions),
+        NUMBER("INTEGER_POWER", features->integer_power),
+    };
+    template_add(&template, numbers, COUNT_OF(numbers));
+    template_expand(&template, "prelude", out);
+}
+
+static void append_kernel(const Distinct *kernel, Text *out) {
+    text_print(out, "\n// ==== %s ====\n%s\n", kernel->name, text_string(&kernel->users));
+    for (const char *at = kernel->source; *at;) {
+        size_t plain = strcspn(at, KERNEL_NAME);
+        text_append(out, at, plain);
+        if (at[plain])
+            text_print(out, "%s", kernel->name);
+        at += plain + (at[plain] != '\0');
+    }
+}
+
+static void note_user(Distinct *distinct, const Kernel *kernel, const WrittenKernel *written) {
+    const Decision *decision = kernel_decision(kernel);
+    if (decision && distinct->users.length == 0)
+        text_print(&distinct->users, "// %s\n// %s\n", decision->key,
+                   schedule_text(distinct->users.context, &decision->schedule));
+    text_print(&distinct->users, "// For ");
+    text_append_comment(&distinct->users, written->label);
+    text_print(&distinct->users, "\n");
+}
+
+Source write_source(const Program *program) {
+    Context *context = program->graph->context;
+    Source source = {.kernels = NEW_ARRAY(context, WrittenKernel, program->kernels.count)};
+    Distinct *all = NULL;
+    for (int i = 0; i < program->kernels.count; i++) {
+        const Kernel *kernel = program->kernels.items[i];
+        const Family *family = kernel->is_map ? &map_family : &families[kernel->anchor->op];
+        Writer *writer = begin_kernel(program, kernel, &source.features);
+        family->write(writer);
+        finish_kernel(writer, family->name);
+
+        Distinct *distinct;
+        HASH_FIND_STR(all, text_string(&writer->source), distinct);
+        if (!distinct) {
+            distinct = NEW(context, Distinct);
+            *distinct = (Distinct){.source = text_string(&writer->source),
+                                   .users = {.context = context},
+                                   .name = format(context, "%s%u", family->name, HASH_COUNT(all))};
+            HASH_ADD_KEYPTR(hh, all, distinct->source, writer->source.length, distinct);
+        }
+        source.kernels[i] = (WrittenKernel){.name = distinct->name, .family = family->name, .writer = writer};
+        find_origins(context, kernel, &source.kernels[i]);
+        note_user(distinct, kernel, &source.kernels[i]);
+    }
+    Text text = {.context = context};
+    write_prelude(program, &source.features, &text);
+    for (const Distinct *distinct = all; distinct; distinct = distinct->hh.next)
+        append_kernel(distinct, &text);
+    source.text = text_string(&text);
+    return source;
+}

@@ -1,0 +1,19 @@
+// The OpenCL program: each distinct kernel once, under the names of the model's nodes that use it.
+#pragma once
+
+#include "codegen/writer.h"
+
+typedef struct {
+    const char *name, *family;
+    const char *label;  // the model's nodes
+    StringList origins; // the same, one by one
+    const Writer *writer;
+} WrittenKernel;
+
+typedef struct {
+    const char *text;
+    Features features;
+    WrittenKernel *kernels; // in the order of the program's
+} Source;
+
+Source write_source(const Program *program);

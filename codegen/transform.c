@@ -1,0 +1,65 @@
+// Winograd's input and output transforms.
+#include "codegen/families.h"
+
+#include "codegen/access.h"
+#include "codegen/expression.h"
+#include "codegen/memory.h"
+#include "passes/tiling.h"
+
+#include <math.h>
+
+// Gives the template $name(in, out), for out = matrix * in, with no work for the matrix's zeros and ones.
+static void write_mixer(Writer *writer, const char *name, const char *type, const double *matrix, int64_t outputs,
+                        int64_t inputs) {
+    Routine *routine = begin_routine(writer, name);
+    text_print(&routine->parameters, "const %s *in, %s *out", type, type);
+    for (int row = 0; row < outputs; row++) {
+        Text sum = {.context = writer->context};
+        for (int column = 0; column < inputs; column++) {
+            double factor = matrix[row * inputs + column];
+            if (factor == 0)
+                continue;
+            text_print(&sum, "%s", factor < 0 ? (sum.length ? " - " : "-") : (sum.length ? " + " : ""));
+            if (fabs(factor) != 1)
+                text_print(&sum, "%s * ", real_literal(writer->context, TYPE_F32, fabs(factor)));
+            text_print(&sum, "in[%d]", column);
+        }
+        emit(routine, "out[%d] = %s;", row, text_string(&sum));
+    }
+    finish_routine(routine, "void");
+}
+
+static Point tile_point(Routine *routine, Shape shape, const WinogradTiling *tiling) {
+    const Kernel *kernel = routine->writer->kernel;
+    Point point = origin_point(routine->context, kernel->lanes);
+    point.at[0] = routine_literal(routine, "y", shape.dims[0]);
+    point.at[1] = routine_literal(routine, "x", shape.dims[1]);
+    Index band = routine_parameter(routine, "band", tiling->bands);
+    point.at[2] = index_join(band, tiling->band_tiles, routine_parameter(routine, "tile", tiling->band_tiles));
+    Index block = routine_parameter(routine, "block", kernel->range[0]);
+    point.at[3] = index_join(block, kernel->lanes, index_lane(routine->context, kernel->lanes));
+    return point;
+}
+
+void write_transform(Writer *writer) {
+    const Node *node = writer->kernel->anchor;
+    Shape from = node->inputs[0]->shape, to = node->shape;
+    WinogradTiling tiling = winograd_tiling(&node->decision->problem, &node->decision->schedule, writer->architecture);
+    Routine *input = begin_routine(writer, "input"), *output = begin_routine(writer, "store");
+    finish_reader(input, node->inputs[0], tile_point(input, from, &tiling), NULL);
+    // The template itself leaves out the tiles past the last.
+    finish_store(output, tile_point(output, to, &tiling), (Shape){0});
+
+    const char *type = vector_type(writer->context, "float", writer->kernel->lanes);
+    write_mixer(writer, "mix_rows", type, node->transform.rows, to.dims[0], from.dims[0]);
+    write_mixer(writer, "mix_columns", type, node->transform.columns, to.dims[1], from.dims[1]);
+    writer->takes_band = tiling.bands > 1;
+    Template *template = &writer->template;
+    template_text(template, "VECTOR", type);
+    template_number(template, "BANDED", writer->takes_band);
+    template_number(template, "TILES", tiling.tiles);
+    template_number(template, "IN_HEIGHT", from.dims[0]);
+    template_number(template, "IN_WIDTH", from.dims[1]);
+    template_number(template, "OUT_HEIGHT", to.dims[0]);
+    template_number(template, "OUT_WIDTH", to.dims[1]);
+}

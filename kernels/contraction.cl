@@ -1,0 +1,237 @@
+$# The contraction. A work-item holds M0 rows of VECTORS vectors of sums. Each step takes WORDS words of depth from
+$# both operands: a word is one value, or PACK of them in an int. The operands come straight from their readers, or
+$# through two tiles in local memory that take turns. SPLIT work-items may share a sum, and add their parts at the end.
+$let THREADS = LOCAL0 * LOCAL1 * LOCAL2
+$let BUFFERS = TAPS > 1 ? 2 : 1
+$#
+$define load_left
+  $for i in M0
+    $if STAGED
+            const $LEFT a$i = left_tile[(own_row + ${i * ROW_STRIDE}) * $LEFT_STRIDE + step];
+    $else
+            const $LEFT a$i = $left(batch, row, $i, tap, step);
+    $end
+  $end
+$end
+$#
+$# Word q of the step, in vector j from `slot`. For matrix instructions each step's rows start two banks further on.
+$define load_right
+  $if STAGED
+            const $RIGHT b${q}_$j = right_tile[step * ${WORDS * SLOTS + 2 * MATRIX} + slot + ${q * SLOTS + j * SLOT_STRIDE}];
+  $else
+            const $RIGHT b${q}_$j = $right(batch, tap, step, $q, panel, slot, $j);
+  $end
+$end
+$#
+$define multiply_in_registers
+  $use load_left
+  $for j in VECTORS
+    $for q in WORDS
+      $use load_right
+      $for i in M0
+        $if HALF && q == 0
+            $RIGHT run${i}_$j = a$i.s0 * b0_$j;
+        $end
+        $if HALF && q > 0
+            run${i}_$j += a$i$lane(q, WORDS) * b${q}_$j;
+        $end
+        $if PACK > 1
+            sum${i}_$j = dot_bytes(a$i$lane(q, WORDS), b${q}_$j, sum${i}_$j);
+        $end
+        $if PACK == 1 && !HALF
+            sum${i}_$j += a$i$lane(q, WORDS) * b${q}_$j;
+        $end
+      $end
+    $end
+    $for i in HALF * M0
+            sum${i}_$j += convert_$SUM(run${i}_$j);
+    $end
+  $end
+$end
+$#
+$# Four neighbouring work-items take four steps, and eight such quads take eight rows and eight slots. The instruction
+$# combines them all, and leaves each work-item two neighbouring slots of its rows. The order of the depth and of the
+$# columns within it is free, which is what lets every load be a whole vector.
+$define multiply_in_warp
+#ifdef HAS_MATRIX_INSTRUCTIONS
+  $use load_left
+  $for j in VECTORS / 2
+    $for q in WORDS
+      $use load_right
+    $end
+    $for p in 2
+      $for i in M0 / 2
+            multiply_$PACKED(a${2 * i}.s${2 * p}${2 * p + 1}, a${2 * i + 1}.s${2 * p}${2 * p + 1}, b${2 * p}_$j, b${2 * p + 1}_$j,
+                &sum${2 * i}_${2 * j}, &sum${2 * i}_${2 * j + 1}, &sum${2 * i + 1}_${2 * j}, &sum${2 * i + 1}_${2 * j + 1});
+      $end
+    $end
+  $end
+#else
+            const int quad_step = step - quad_member;
+            for (int step = quad_step; step < quad_step + 4; step++) {
+  $use load_left
+  $for side in 2
+            {
+            const int slot = own_slot + $side;
+    $for j in VECTORS / 2
+      $for q in WORDS
+        $use load_right
+        $for i in M0
+            sum${i}_${2 * j + side} = dot_$PACKED(a$i.s$q, b${q}_$j, sum${i}_${2 * j + side});
+        $end
+      $end
+    $end
+            }
+  $end
+            }
+#endif
+$end
+$#
+$define steps
+  $let SHARERS = MATRIX ? 4 * SPLIT : SPLIT
+  $if STAGED
+        #pragma unroll
+  $else
+        #pragma unroll $UNROLL
+  $end
+  $if STEPS % SHARERS
+        for (int step = first_step; step < $STEPS; step += $SHARERS) {
+  $else
+        for (int turn = 0; turn < $STEPS; turn += $SHARERS) {
+            const int step = turn + first_step;
+  $end
+  $if MATRIX
+    $use multiply_in_warp
+  $else
+    $use multiply_in_registers
+  $end
+        }
+$end
+$#
+$# Each of these runs its line for the part of a tile that this work-item moves, if it has one in that pass.
+$define if_left_pass
+  $if THREADS > LEFT_PER_PASS * STEPS || (pass + 1) * LEFT_PER_PASS > ROWS
+        if (loaded_row < ${(pass + 1) * LEFT_PER_PASS > ROWS ? ROWS - pass * LEFT_PER_PASS : LEFT_PER_PASS})
+  $end
+$end
+$define if_right_pass
+  $if THREADS > RIGHT_PER_PASS * SLOTS || (pass + 1) * RIGHT_PER_PASS > STEPS * WORDS
+        if (loaded_word < ${(pass + 1) * RIGHT_PER_PASS > STEPS * WORDS ? STEPS * WORDS - pass * RIGHT_PER_PASS : RIGHT_PER_PASS})
+  $end
+$end
+$define fetch
+  $for pass in LEFT_PASSES
+    $use if_left_pass
+        next_left$pass = $left(batch, first_row + loaded_row, $pass, next_tap, loaded_step);
+  $end
+  $for pass in RIGHT_PASSES
+    $use if_right_pass
+        next_right$pass = $right(batch, next_tap, loaded_word, $pass, panel, loaded_slot, 0);
+  $end
+$end
+$#
+$use signature
+$if !COOPERATES
+    const uint across = get_global_id(0), row = get_global_id(1), batch = get_global_id(2);
+    if (across >= $RANGE0 || row >= $RANGE1 || batch >= $RANGE2)
+        return;
+    const int panel = across / $LOCAL0, slot = across % $LOCAL0, own_slot = slot, first_step = 0;
+$else
+    const int panel = get_group_id(0), first_row = get_group_id(1) * $ROWS, batch = get_group_id(2);
+    const uint slice = get_local_id(2), thread = (slice * $LOCAL1 + get_local_id(1)) * $LOCAL0 + get_local_id(0);
+  $if MATRIX
+    const uint warp = thread % ${LOCAL0 * LOCAL1} / 32, quad = thread % 32 / 4, quad_member = thread % 4;
+    const int own_row = warp / ${LOCAL0 / 4} * ${8 * M0} + quad, first_step = slice * 4 + quad_member;
+    const int first_slot = warp % ${LOCAL0 / 4} * ${4 * VECTORS}, slot = first_slot + quad, own_slot = first_slot + 2 * quad_member;
+  $else
+    const int own_row = get_local_id(1) * ${STAGED ? 1 : M0}, first_step = slice;
+    const int slot = get_local_id(0), own_slot = slot;
+  $end
+    const int row = first_row + own_row;
+  $if LOCAL_BYTES
+    local int4 shared[${(LOCAL_BYTES + 15) / 16}] __attribute__((aligned(64)));
+  $end
+$end
+$for i in M0
+  $for j in VECTORS
+    $SUM sum${i}_$j = 0;
+  $end
+$end
+
+$if !STAGED
+    for (int tap = 0; tap < $TAPS; tap++) {
+  $use steps
+    }
+$else
+    const int loaded_row = thread / $STEPS, loaded_step = thread % $STEPS;
+    const int loaded_word = thread / $SLOTS, loaded_slot = thread % $SLOTS;
+  $for pass in LEFT_PASSES
+    $LEFT next_left$pass = 0;
+  $end
+  $for pass in RIGHT_PASSES
+    $RIGHT next_right$pass = 0;
+  $end
+    {
+        const int next_tap = 0;
+  $use fetch
+    }
+    #pragma unroll 1
+    for (int tap = 0; tap < $TAPS; tap++) {
+        local $LEFT *left_tile = (local $LEFT *)(shared + (tap & 1) * ${LEFT_BYTES / 16});
+        local $RIGHT *right_tile = (local $RIGHT *)(shared + ${BUFFERS * LEFT_BYTES / 16}) + (tap & 1) * $RIGHT_SIZE;
+  $for pass in LEFT_PASSES
+    $use if_left_pass
+        left_tile[(loaded_row + ${pass * LEFT_PER_PASS}) * $LEFT_STRIDE + loaded_step] = next_left$pass;
+  $end
+  $for pass in RIGHT_PASSES
+    $use if_right_pass
+    $if MATRIX
+        right_tile[thread + ${pass * RIGHT_PER_PASS * SLOTS} + (loaded_word + ${pass * RIGHT_PER_PASS}) / 4 * 2] = next_right$pass;
+    $else
+        right_tile[thread + ${pass * RIGHT_PER_PASS * SLOTS}] = next_right$pass;
+    $end
+  $end
+        barrier(CLK_LOCAL_MEM_FENCE);
+  $if TAPS > 1
+        const int next_tap = tap + 1;
+        if (next_tap < $TAPS) {
+    $use fetch
+        }
+  $end
+  $use steps
+    }
+$end
+
+$if SPLIT > 1
+  $if STAGED
+    barrier(CLK_LOCAL_MEM_FENCE);
+  $end
+    local $SUM *parts = (local $SUM *)shared;
+  $for i in M0
+    $for j in VECTORS
+    parts[(slice * $ROWS + own_row + ${i * ROW_STRIDE}) * $SLOTS + own_slot + ${MATRIX ? j / 2 * 8 + j % 2 : j * SLOT_STRIDE}] = sum${i}_$j;
+    $end
+  $end
+    barrier(CLK_LOCAL_MEM_FENCE);
+  $for pass in (ROWS * SLOTS + THREADS - 1) / THREADS
+    if (thread < ${ROWS * SLOTS - pass * THREADS}) {
+        const uint place = thread + ${pass * THREADS};
+        $SUM sum = parts[place];
+        #pragma unroll
+        for (int part = 1; part < $SPLIT; part++)
+            sum += parts[part * ${ROWS * SLOTS} + place];
+        $store(batch, first_row + place / $SLOTS, 0, panel * $SLOTS + place % $SLOTS, 0, sum);
+    }
+  $end
+$else
+  $for i in M0
+    $for j in MATRIX ? VECTORS / 2 : VECTORS
+      $if MATRIX
+    $store(batch, row, $i, (panel * $SLOTS + own_slot) / 2, $j, ($PAIR)(sum${i}_${2 * j}, sum${i}_${2 * j + 1}));
+      $else
+    $store(batch, row, $i, panel * $SLOTS + own_slot, $j, sum${i}_$j);
+      $end
+    $end
+  $end
+$end
+}

@@ -1,0 +1,10 @@
+# Writes the templates beside this script to OUTPUT, as the table that embedded.h declares.
+file(GLOB templates ${CMAKE_CURRENT_LIST_DIR}/*.cl)
+set(rows "")
+foreach(template IN LISTS templates)
+  get_filename_component(name ${template} NAME_WE)
+  file(READ ${template} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  string(APPEND rows "    {\"${name}\", (const char[]){${bytes} 0}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"kernels/embedded.h\"\n\nconst EmbeddedFile kernel_templates[] = {\n${rows}    {0, 0},\n};\n")

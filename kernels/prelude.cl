@@ -1,0 +1,127 @@
+$# What a program's kernels share. Each use of an extension has a plain OpenCL 1.2 form beside it.
+#define INLINE static inline __attribute__((always_inline))
+$if DOUBLES
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+$end
+$if IMAGES
+#define nearest (CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST)
+$end
+$if INTEGER_POWER
+
+INLINE long integer_power(long base, long exponent)
+{
+    if (exponent < 0)
+        return base == 1 || base == -1 ? (exponent & 1 ? base : 1) : 0;
+    ulong power = 1;
+    for (ulong square = base; exponent; exponent /= 2, square *= square)
+        power *= exponent & 1 ? square : 1;
+    return power;
+}
+$end
+$if HALF_BITS
+
+INLINE ushort bits_of_half(float value)
+{
+    ushort2 bits = 0;
+    vstore_half(value, 0, (private half *)&bits);
+    return bits.x;
+}
+
+INLINE float half_of_bits(ushort value)
+{
+    const ushort2 bits = value;
+    return vload_half(0, (const private half *)&bits);
+}
+$end
+$if HALF_WORDS
+
+// A run is a short sum of products of halves. Without half arithmetic it is kept in floats.
+#ifdef cl_khr_fp16
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+  $for size in 4
+    $let N = size == 0 ? 2 : size == 1 ? 4 : size == 2 ? 8 : 16
+typedef half$N run$N;
+#define run${N}_of_words(words) as_half$N(words)
+    $if N == 2
+#define words_of_float2(values) as_int(convert_half2(values))
+    $else
+#define words_of_float$N(values) as_int${N / 2}(convert_half$N(values))
+    $end
+  $end
+#define read_image_words(image, sampler, pixel) as_int2(read_imageh(image, sampler, pixel))
+#else
+  $for size in 4
+    $let N = size == 0 ? 2 : size == 1 ? 4 : size == 2 ? 8 : 16
+typedef float$N run$N;
+INLINE float$N float${N}_of_bits(ushort$N bits) { return vload_half$N(0, (const private half *)&bits); }
+INLINE ushort$N bits_of_float$N(float$N values) { ushort$N bits; vstore_half$N(values, 0, (private half *)&bits); return bits; }
+#define run${N}_of_words(words) float${N}_of_bits(as_ushort$N(words))
+    $if N == 2
+#define words_of_float2(values) as_int(bits_of_float2(values))
+    $else
+#define words_of_float$N(values) as_int${N / 2}(bits_of_float$N(values))
+    $end
+  $end
+#define read_image_words(image, sampler, pixel) words_of_float4(read_imagef(image, sampler, pixel))
+#endif
+$end
+$if DOT_PRODUCTS
+
+#if defined(cl_arm_integer_dot_product_accumulate_int8)
+#pragma OPENCL EXTENSION cl_arm_integer_dot_product_accumulate_int8 : enable
+#elif defined(cl_arm_integer_dot_product_int8)
+#pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
+#endif
+
+INLINE int dot_word(int a, int b, int sum)
+{
+#if defined(cl_arm_integer_dot_product_accumulate_int8)
+    return arm_dot_acc(as_char4(a), as_char4(b), sum);
+#elif defined(cl_arm_integer_dot_product_int8)
+    return arm_dot(as_char4(a), as_char4(b)) + sum;
+#elif defined(cl_khr_integer_dot_product) && defined(__opencl_c_integer_dot_product_input_4x8bit)
+    return dot(as_char4(a), as_char4(b)) + sum;
+#elif defined(cl_nv_pragma_unroll)
+    asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+#else
+    const int4 products = convert_int4(as_char4(a)) * convert_int4(as_char4(b));
+    return sum + products.s0 + products.s1 + products.s2 + products.s3;
+#endif
+}
+
+INLINE int4 dot_bytes(int a, int4 b, int4 sum)
+{
+    return (int4)(dot_word(a, b.s0, sum.s0), dot_word(a, b.s1, sum.s1), dot_word(a, b.s2, sum.s2), dot_word(a, b.s3, sum.s3));
+}
+$end
+$if MATRIX_INSTRUCTIONS
+
+#ifdef cl_nv_pragma_unroll
+#define HAS_MATRIX_INSTRUCTIONS
+// One instruction for each of the four columns in a vector, on two words of depth from each of four work-items.
+#define DEFINE_MULTIPLY(name, SUM, SUMS, kind, instruction) \
+    INLINE void name(int2 top, int2 bottom, int4 first, int4 second, SUMS *top_left, SUMS *top_right, SUMS *bottom_left, SUMS *bottom_right) \
+    { \
+        SUM c0, c1, c2, c3; \
+  $for c in 4
+        c0 = (*top_left).s$c, c1 = (*top_right).s$c, c2 = (*bottom_left).s$c, c3 = (*bottom_right).s$c; \
+        asm volatile(instruction " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+            : kind(c0), kind(c1), kind(c2), kind(c3) \
+            : "r"(top.s0), "r"(bottom.s0), "r"(top.s1), "r"(bottom.s1), "r"(first.s$c), "r"(second.s$c)); \
+        (*top_left).s$c = c0, (*top_right).s$c = c1, (*bottom_left).s$c = c2, (*bottom_right).s$c = c3; \
+  $end
+    }
+DEFINE_MULTIPLY(multiply_halves, float, float4, "+f", "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32")
+DEFINE_MULTIPLY(multiply_bytes, int, int4, "+r", "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32")
+  $if HALF_WORDS
+#else
+INLINE float4 dot_halves(int a, int4 b, float4 sum)
+{
+    const float2 pair = convert_float2(run2_of_words(a));
+    const float8 pairs = convert_float8(run8_of_words(b));
+    return sum + pair.s0 * pairs.even + pair.s1 * pairs.odd;
+}
+  $end
+#endif
+$end

@@ -1,0 +1,85 @@
+$# Depthwise and direct convolution. A work-item computes H0 x M0 pixels of VECTORS vectors of channels. It loads each
+$# row of its window once, and uses it for every output and tap that overlap there. A stage computes one vector.
+$if !IS_STAGE
+  $use signature
+  $if FLAT
+    const uint item = get_global_id(0);
+    if (item >= $RANGE0)
+        return;
+    const uint block = item % $BLOCKS, column = item / $BLOCKS % $COLUMNS, line = item / ${BLOCKS * COLUMNS};
+  $else
+    const uint block = get_global_id(0), column = get_global_id(1), line = get_global_id(2);
+    if (block >= $RANGE0 || column >= $RANGE1 || line >= $RANGE2)
+        return;
+  $end
+    const uint image = line / $ROWS, row = line % $ROWS;
+$end
+$for h in H0
+  $for m in M0
+    $for j in VECTORS
+    $SUM sum${h}_${m}_$j = 0;
+    $end
+  $end
+$end
+
+    for (int ky = 0; ky < ${KERNEL_HEIGHT / TAPS_Y}; ky++)
+    for (int kx = 0; kx < ${KERNEL_WIDTH / TAPS_X}; kx++)
+    for (int step = 0; step < ${INPUTS / K0}; step++) {
+$for h in HALF * H0
+  $for m in M0
+    $for j in VECTORS
+        $WEIGHTS run${h}_${m}_$j = 0;
+    $end
+  $end
+$end
+$for y in SPAN_Y
+  $for x in SPAN_X
+    $if DIRECT
+        const $INPUT x${y}_${x}_0 = $input(image, row, ky, $y, column, kx, $x, step);
+    $else
+      $for j in VECTORS
+        const $INPUT x${y}_${x}_$j = $input(image, row, ky, $y, column, kx, $x, block, $j);
+      $end
+    $end
+  $end
+  $for h in H0
+    $for ty in TAPS_Y
+      $for tx in h * STRIDE_Y + ty * DILATION_Y == y * SPACING_Y ? TAPS_X : 0
+        $for q in K0
+          $for j in VECTORS
+        const $WEIGHTS w${h}_${ty}_${tx}_${q}_$j = $weights(ky, $ty, kx, $tx, step, $q, block, $j);
+            $for m in M0
+              $let x = (m * STRIDE_X + tx * DILATION_X) / SPACING_X
+              $if HALF
+        run${h}_${m}_$j += x${y}_${x}_${DIRECT ? 0 : j}$lane(q, K0) * w${h}_${ty}_${tx}_${q}_$j;
+              $else
+        sum${h}_${m}_$j += x${y}_${x}_${DIRECT ? 0 : j}$lane(q, K0) * w${h}_${ty}_${tx}_${q}_$j;
+              $end
+            $end
+          $end
+        $end
+      $end
+    $end
+  $end
+$end
+$for h in HALF * H0
+  $for m in M0
+    $for j in VECTORS
+        sum${h}_${m}_$j += convert_$SUM(run${h}_${m}_$j);
+    $end
+  $end
+$end
+    }
+
+$if IS_STAGE
+    return sum0_0_0;
+$else
+  $for h in H0
+    $for m in M0
+      $for j in VECTORS
+    $store(image, row, $h, column, $m, block, $j, sum${h}_${m}_$j);
+      $end
+    $end
+  $end
+}
+$end
