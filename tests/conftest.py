@@ -54,8 +54,9 @@ def oclgrind():
         "OCLGRIND_DATA_RACES": "1",
         "OCLGRIND_UNINITIALIZED": "1",
         "OCLGRIND_CHECK_API": "1",
-        # The check for uninitialised values gives up on optimised kernels.
-        "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable",
+        # The check for uninitialised values gives up on optimised kernels, and inlining a function with `restrict`
+        # parameters leaves an intrinsic that Oclgrind does not know.
+        "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable -Drestrict=",
     }
     return Device(environment, fault=r"Invalid (read|write)|data race|Uninitialized|divergence|OCLGRIND|Oclgrind - ")
 

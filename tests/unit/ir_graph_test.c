@@ -9,11 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int64_t random_below(uint64_t *seed, int64_t limit) {
-    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
-    return (int64_t)(*seed >> 33) % limit;
-}
-
 static Node *random_view(Node *x, uint64_t seed) {
     int axis = (int)random_below(&seed, x->shape.rank);
     int64_t size = x->shape.dims[axis], step = 1 + random_below(&seed, 2), count = (size - 1) / step + 1;

@@ -12,3 +12,8 @@
 #undef fail
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
+
+static inline int64_t random_below(uint64_t *seed, int64_t limit) {
+    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
+    return (int64_t)(*seed >> 33) % limit;
+}
