@@ -18,9 +18,10 @@ foreach(command clcc clcc-run)
   install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${command})
   if(NOT CMAKE_CROSSCOMPILING)
     set(page ${CMAKE_CURRENT_BINARY_DIR}/${command}.1)
-    install(CODE "execute_process(COMMAND \"${CMAKE_COMMAND}\" \"-DPROGRAM=$<TARGET_FILE:${command}>\"
-      -DVERSION=${PROJECT_VERSION} \"-DOUTPUT=${page}\" -P \"${CMAKE_CURRENT_SOURCE_DIR}/manual.cmake\"
-      COMMAND_ERROR_IS_FATAL ANY)")
+    add_custom_command(OUTPUT ${page} DEPENDS ${command} manual.cmake VERBATIM
+      COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:${command}> -DVERSION=${PROJECT_VERSION} -DOUTPUT=${page}
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/manual.cmake)
+    add_custom_target(${command}-manual ALL DEPENDS ${page})
     install(FILES ${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
   endif()
 endforeach()

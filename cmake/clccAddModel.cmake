@@ -1,4 +1,4 @@
-# clcc_add_model(<target> MODEL <file> [options]): compiles a model into a static library. See docs/build-systems.md.
+# clcc_add_model(<target> MODEL <file> [options]): compiles a model into a static library. See docs/shipping.md.
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.20)
 

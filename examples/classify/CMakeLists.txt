@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.20)
+project(classify C)
+
+find_package(clcc REQUIRED)
+clcc_add_model(shapes MODEL ../../demo/shapes.onnx GPU bifrost)
+
+add_executable(classify classify.c)
+target_link_libraries(classify PRIVATE shapes)
