@@ -69,6 +69,8 @@ def test_mistyped_names(assert_does_not_compile, case):
     assert_does_not_compile(case.model, "--shape=imgae=1x4", saying=["imgae", "did you mean 'image'?"])
     assert_does_not_compile(case.model, "--dim=bacth=1", saying=["bacth", "did you mean 'batch'?"])
     assert_does_not_compile(case.model, "--dim=batch=1", "--stop-at=only_nod", saying=["did you mean 'only_node'?"])
+    assert_does_not_compile(case.model, "--dim=batch=1", "--image-input=imgae=rgb", saying=["did you mean 'image'?"])
+    assert_does_not_compile(case.model, f"--bind=imgae={case.input_files['image']}", saying=["did you mean 'image'?"])
 
 
 def test_shape_that_the_model_forbids(assert_does_not_compile, case):
@@ -84,7 +86,7 @@ def test_wrong_tensor_files(case, tmp_path, tool):
     assert_refused(*command, f"--input=image={file}", saying=["given.npy", "image", "4x1", "1x4"])
     np.save(file, np.zeros([1, 4], np.int32))
     assert_refused(*command, f"--input=image={file}", saying=["given.npy", "image", "int32", "float32"])
-    assert_refused(*command, f"--input=imgae={file}", saying=["imgae", "image"])
+    assert_refused(*command, f"--input=imgae={file}", saying=["imgae", "did you mean 'image'?"])
     assert_refused(*command, saying=["--input image="])
     file.write_text("1, 2, 3, 4\n")
     assert_refused(*command, f"--input=image={file}", saying=["given.npy", "numpy.save"])
@@ -98,3 +100,14 @@ def test_no_opencl_device(case, tmp_path):
     call(*command, "-t", "bifrost", device=nothing)
     assert_refused(*command, "-t", "native", device=nothing, saying=["OpenCL", "-t"])
     assert_refused("clcc-run", tmp_path / "plan", *case.input_flags, device=nothing, saying=["OpenCL", "install"])
+
+
+def test_no_such_device(case):
+    command = ["clcc-run", case.compile().folder, *case.input_flags, "--device", "Abacus"]
+    assert_refused(*command, saying=["Abacus", "Portable Computing Language"])
+
+
+def test_no_plan_to_run(case, tmp_path):
+    assert_refused("clcc-run", tmp_path / "absent", saying=["absent", "No such file"])
+    assert_refused("clcc-run", case.model, saying=["model.onnx", "plan"])
+    assert_refused("clcc-run", case.model.parent, saying=[".plan", "clcc"])
