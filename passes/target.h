@@ -41,6 +41,7 @@ typedef struct {
     int transform_lanes;   // channels that a work-item of a Winograd transform takes
     int64_t scratch_bytes; // the most that one Winograd convolution holds between its kernels
     Instruction instructions[PRECISION_COUNT];
+    const char *offline_extensions; // that a SPIR-V module may rely on, separated by spaces; or NULL
     Machine machine;
 
     // The default schedules. Where there are no tiles, the cost model's first choice is the default.

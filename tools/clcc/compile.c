@@ -13,6 +13,7 @@ static void compile(const Request *request) {
     for (int i = 0; i < request->modules.binaries.count; i++)
         PUSH(context, folder.dependencies, request->modules.binaries.items[i]);
     CompileOptions options = load_compile_options(request, &folder.dependencies);
+    folder.modules.extensions = options.target->architecture->offline_extensions;
     Compiled compiled = compile_graph(load_model(request, &folder.dependencies), &options);
     write_plan_folder(context, &compiled, &folder);
 }
