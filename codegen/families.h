@@ -9,6 +9,10 @@ void write_arg_reduction(Writer *writer);
 void write_contraction(Writer *writer);
 void write_window(Writer *writer);
 void write_transform(Writer *writer);
+void write_scan(Writer *writer);
+void write_sort(Writer *writer);
+void write_scatter(Writer *writer);
+void write_recurrence(Writer *writer);
 
 // Computes a depthwise convolution inside a reader. False unless the lanes are a block of its channels.
 bool try_call_stage(Routine *routine, const Node *depthwise, Point point, Value *value);

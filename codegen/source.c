@@ -18,6 +18,10 @@ static const Family families[OP_COUNT] = {
     [OP_MATMUL] = {"contraction", write_contraction},
     [OP_CONV] = {"window", write_window},
     [OP_TILE_TRANSFORM] = {"transform", write_transform},
+    [OP_SCAN] = {"scan", write_scan},
+    [OP_SORT] = {"sort", write_sort},
+    [OP_SCATTER] = {"scatter", write_scatter},
+    [OP_RECURRENCE] = {"recurrence", write_recurrence},
 };
 
 typedef struct {

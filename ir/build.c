@@ -135,6 +135,7 @@ static Node *ranking(Op op, Node *x, int axis, int64_t count, bool largest_first
     Node *node = ir_node(x->graph, op, TYPE_I64, shape, &x, 1);
     node->axis = axis;
     node->largest_first = largest_first;
+    node->sorted_run = 1;
     return node;
 }
 

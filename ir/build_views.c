@@ -233,5 +233,6 @@ Node *ir_scatter(Function combine, Node *data, Node *indices, Node *updates, int
     Node *node = ir_node(data->graph, OP_SCATTER, data->type, data->shape, (Node *[]){data, indices, updates}, 3);
     node->function = combine;
     node->axis = axis;
+    node->sorted_run = 1;
     return node;
 }

@@ -147,6 +147,8 @@ typedef struct Node {
     int users;                 // readers and outputs, as counted by ir_prune
     struct Decision *decision; // of a product or a transform, once the passes have scheduled it
     int axis;                  // concat, gather, scatter, arg-reduce, sort, scan
+    // A promise to the kernel: along the axis, a sort's operand or a scatter's indices are sorted runs of this length.
+    int64_t sorted_run;
     union {
         Function function; // elementwise; scatter (COPY, ADD, MULTIPLY, MIN, MAX); scan (ADD, MULTIPLY)
         View view;

@@ -14,8 +14,12 @@ Node *ir_recurrence(Recurrence recurrence, Node *const inputs[RECURRENCE_INPUT_C
     const int64_t *dims = projected->shape.dims;
     int64_t steps = dims[0], batch = dims[1], directions = dims[2], hidden = dims[3] / cell_gates(recurrence.cell);
     int64_t width = hidden * cell_gates(recurrence.cell), states = cell_states(recurrence.cell);
-    const Shape shapes[] = {SHAPE(steps, batch, directions == 2 ? 2 : 1, width), SHAPE(directions, hidden, width),
-                            SHAPE(states, directions, batch, hidden), SHAPE(batch), SHAPE(directions, width)};
+    const Shape shapes[] = {SHAPE(steps, batch, directions == 2 ? 2 : 1, width),
+                            SHAPE(directions, hidden, width),
+                            SHAPE(directions, batch, hidden),
+                            SHAPE(directions, batch, hidden),
+                            SHAPE(batch),
+                            SHAPE(directions, width)};
     check_float(projected);
     for (int i = 0; i < RECURRENCE_INPUT_COUNT; i++)
         if (!shape_equal(inputs[i]->shape, shapes[i]) ||
@@ -111,14 +115,14 @@ void compute_recurrence(const Node *node, const void *const *inputs, void *resul
     for (int64_t row = 0; row < directions * batch; row++) {
         int64_t direction = row / batch, item = row % batch;
         int64_t length = min64(values[RECURRENCE_LENGTHS][item].integer, steps);
-        Wide *hidden = values[RECURRENCE_INITIAL] + row * size;
+        Wide *hidden = values[RECURRENCE_HIDDEN] + row * size;
         Sequence sequence = {recurrence,
                              recurrence->activations[direction],
                              size,
                              values[RECURRENCE_WEIGHTS] + direction * size * width,
                              values[RECURRENCE_EXTRAS] + direction * width,
                              hidden,
-                             hidden + (states - 1) * plane,
+                             values[RECURRENCE_CELL] + row * size,
                              products};
         for (int64_t i = 0; i < length; i++) {
             int64_t time = recurrence->backward || direction ? length - 1 - i : i;
@@ -126,7 +130,8 @@ void compute_recurrence(const Node *node, const void *const *inputs, void *resul
             write_wide(node->type, result, (Run){time * plane + row * size, 1, size}, true, hidden);
         }
         for (int i = 0; length > 0 && i < states; i++)
-            write_wide(node->type, result, (Run){(steps + i) * plane + row * size, 1, size}, true, hidden + i * plane);
+            write_wide(node->type, result, (Run){(steps + i) * plane + row * size, 1, size}, true,
+                       i ? sequence.cell : hidden);
     }
     for (int i = 0; i < RECURRENCE_INPUT_COUNT; i++)
         release(node->graph->context, values[i]);

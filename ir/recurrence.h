@@ -39,11 +39,12 @@ typedef struct Recurrence {
     bool coupled_gates;       // LSTM: the forget gate is one less the input gate
 } Recurrence;
 
-// The node's inputs. `states` is 2 for an LSTM (hidden, then cell), and otherwise 1.
+// The node's inputs.
 enum {
     RECURRENCE_PROJECTED, // [steps, batch, directions, gates * hidden]: the sequence times its weights, plus the biases
     RECURRENCE_WEIGHTS,   // [directions, hidden, gates * hidden]
-    RECURRENCE_INITIAL,   // [states, directions, batch, hidden]
+    RECURRENCE_HIDDEN,    // [directions, batch, hidden]: the initial state
+    RECURRENCE_CELL,      // the same for an LSTM's cell; other layers ignore its values
     RECURRENCE_LENGTHS,   // [batch], int32; clamped to 0..steps
     RECURRENCE_EXTRAS,    // [directions, gates * hidden]: an LSTM's peepholes, or the bias of a GRU's candidate product
     RECURRENCE_INPUT_COUNT,
@@ -53,10 +54,14 @@ static inline int cell_gates(Cell cell) {
     return cell == CELL_LSTM ? 4 : cell == CELL_GRU ? 3 : 1;
 }
 
+static inline int cell_activations(Cell cell) {
+    return cell == CELL_LSTM ? 3 : cell == CELL_GRU ? 2 : 1;
+}
+
 static inline int cell_states(Cell cell) {
     return cell == CELL_LSTM ? 2 : 1;
 }
 
-// [steps + states, directions, batch, hidden]: the hidden state after each step, then the last states. Steps beyond a
-// sequence's length give zeros, and so do the last states of an empty sequence.
+// [steps + states, directions, batch, hidden]: the hidden state after each step, then the last states (hidden, and an
+// LSTM's cell). Steps beyond a sequence's length give zeros, and so do the last states of an empty sequence.
 Node *ir_recurrence(Recurrence recurrence, Node *const inputs[RECURRENCE_INPUT_COUNT]);

@@ -3,6 +3,8 @@
 
 #include "passes/program.h"
 
+void recognize_normalizations(Program *program);
+void split_lines(Program *program);
 void use_integer_products(Program *program);
 void fold_scales(Program *program);
 void lower_products(Program *program);

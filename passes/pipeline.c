@@ -9,6 +9,8 @@ static const struct {
     void (*run)(Program *program);
     bool rewrites_graph;
 } pipeline[] = {
+    {"normalizations", recognize_normalizations, true},
+    {"split-lines", split_lines, true},
     {"integer-products", use_integer_products, true},
     {"fold-scales", fold_scales, true},
     {"lower-products", lower_products, true},

@@ -3,6 +3,7 @@
 
 #include "passes/choose.h"
 #include "passes/layout.h"
+#include "passes/shape_lines.h"
 #include "support/integers.h"
 
 #include <string.h>
@@ -95,8 +96,11 @@ static void shape_transform(Kernel *kernel, const Architecture *architecture) {
 }
 
 static void (*const shapers[OP_COUNT])(Kernel *kernel, const Architecture *architecture) = {
-    [OP_REDUCE] = shape_reduction, [OP_ARG_REDUCE] = shape_reduction, [OP_NORMALIZE] = shape_reduction,
-    [OP_MATMUL] = shape_product,   [OP_CONV] = shape_window,          [OP_TILE_TRANSFORM] = shape_transform,
+    [OP_REDUCE] = shape_reduction,    [OP_ARG_REDUCE] = shape_reduction,
+    [OP_NORMALIZE] = shape_reduction, [OP_MATMUL] = shape_product,
+    [OP_CONV] = shape_window,         [OP_TILE_TRANSFORM] = shape_transform,
+    [OP_SCAN] = shape_scan,           [OP_SORT] = shape_sort,
+    [OP_SCATTER] = shape_scatter,     [OP_RECURRENCE] = shape_recurrence,
 };
 
 static int count_bands(const Kernel *kernel, const Architecture *architecture) {

@@ -37,7 +37,7 @@ static ActivationKind find_activation(const Call *call, const char *name) {
 }
 
 static void read_activations(const Call *call, Recurrence *recurrence, int directions) {
-    int each = recurrence->cell == CELL_LSTM ? 3 : recurrence->cell == CELL_GRU ? 2 : 1;
+    int each = cell_activations(recurrence->cell);
     StringList names = attribute_strings(call, "activations");
     Reals alphas = attribute_reals(call, "activation_alpha"), betas = attribute_reals(call, "activation_beta");
     if (names.count && names.count < each * directions)
@@ -91,17 +91,17 @@ static void lower_recurrent(Call *call) {
     int64_t hidden = attribute_count(call, "hidden_size", require_rank(input(call, INPUT_R), 3, "R")->shape.dims[2]);
     int64_t width = hidden * cell_gates(recurrence.cell);
     Node *weights = require_shape(input(call, INPUT_W), SHAPE(directions, width, features), "W");
-    Node *states[2], *inputs[RECURRENCE_INPUT_COUNT];
+    Node *inputs[RECURRENCE_INPUT_COUNT];
     Shape state = SHAPE(directions, batch, hidden);
-    for (int i = 0; i < cell_states(recurrence.cell); i++)
-        states[i] = has_input(call, INPUT_INITIAL + i)
-                        ? require_shape(from_layout(call, input(call, INPUT_INITIAL + i), 1), state, "an initial state")
-                        : filled(call->graph, x->type, state, 0);
+    for (int i = 0; i < 2; i++)
+        inputs[RECURRENCE_HIDDEN + i] =
+            has_input(call, INPUT_INITIAL + i)
+                ? require_shape(from_layout(call, input(call, INPUT_INITIAL + i), 1), state, "an initial state")
+                : filled(call->graph, x->type, state, 0);
     inputs[RECURRENCE_PROJECTED] =
         numpy_matmul(x, ir_move_axis(ir_reshape(weights, SHAPE(directions * width, features)), 0, 1));
     inputs[RECURRENCE_WEIGHTS] =
         ir_move_axis(require_shape(input(call, INPUT_R), SHAPE(directions, width, hidden), "R"), 1, 2);
-    inputs[RECURRENCE_INITIAL] = stack(states, cell_states(recurrence.cell), 0);
     inputs[RECURRENCE_LENGTHS] = has_input(call, INPUT_LENGTHS)
                                      ? ir_cast(input(call, INPUT_LENGTHS), TYPE_I32)
                                      : filled(call->graph, TYPE_I32, SHAPE(batch), (double)steps);

@@ -1,0 +1,163 @@
+// Finds the normalisations that exporters spell out in reductions and arithmetic, so that each is one kernel.
+// Each matcher takes the node that a pattern would end in, and returns the pattern's operand, or NULL.
+#include "passes/passes.h"
+
+#include "ir/build.h"
+#include "ir/evaluate.h"
+
+#include <math.h>
+
+// What the reductions of one pattern run over, once the first of them is found.
+typedef struct {
+    AxisSet axes;
+    double epsilon;
+} Match;
+
+// Deep enough for x - mean(x), which exporters often write twice.
+enum { MAX_COMPARED_DEPTH = 4 };
+
+static double scalar_value(Node *node) {
+    return node->is_constant && shape_count(node->shape) == 1 ? element_real(node->type, ir_constant_data(node), 0)
+                                                              : NAN;
+}
+
+static bool same_within(Node *a, Node *b, int depth) {
+    if (a == b || (scalar_value(a) == scalar_value(b)))
+        return true;
+    bool alike = depth > 0 && a->op == b->op && a->type == b->type && shape_equal(a->shape, b->shape) &&
+                 (a->op == OP_ELEMENTWISE ? a->function == b->function
+                                          : a->op == OP_REDUCE && a->reduce.function == b->reduce.function);
+    for (int i = 0; alike && i < a->input_count; i++)
+        alike = same_within(a->inputs[i], b->inputs[i], depth - 1);
+    return alike;
+}
+
+static bool same(Node *a, Node *b) {
+    return a && b && same_within(a, b, MAX_COMPARED_DEPTH);
+}
+
+static Node *operand_of(Node *node, Function function) {
+    return node && is_function(node, function) ? node->inputs[0] : NULL;
+}
+
+// The first operand, where the second is the scalar `value`.
+static Node *applied_with(Node *node, Function function, double value) {
+    return operand_of(node, function) && scalar_value(node->inputs[1]) == value ? node->inputs[0] : NULL;
+}
+
+static Node *reduced(Node *node, Function combine, Match *match) {
+    if (!node || node->op != OP_REDUCE || node->reduce.function != combine ||
+        (match->axes && match->axes != node->reduce.axes))
+        return NULL;
+    match->axes = node->reduce.axes;
+    return node->inputs[0];
+}
+
+static Node *averaged(Node *node, Match *match) {
+    if (!node)
+        return NULL;
+    // The mean of halves is taken in float32.
+    bool is_widened = node->type == TYPE_F16 && is_function(node, FN_CAST);
+    node = is_widened ? node->inputs[0] : node;
+    Node *x = reduced(operand_of(node, FN_DIVIDE), FN_ADD, match);
+    if (!x || !type_is_float(x->type) ||
+        scalar_value(node->inputs[1]) * (double)shape_count(node->shape) != (double)shape_count(x->shape))
+        return NULL;
+    return is_widened ? operand_of(x, FN_CAST) : x;
+}
+
+static Node *squared(Node *node) {
+    return operand_of(node, FN_MULTIPLY) && same(node->inputs[0], node->inputs[1]) ? node->inputs[0]
+                                                                                   : applied_with(node, FN_POWER, 2);
+}
+
+// x - mean(x)
+static Node *centred(Node *node, Match *match) {
+    Node *x = operand_of(node, FN_SUBTRACT);
+    return x && same(x, averaged(node->inputs[1], match)) ? x : NULL;
+}
+
+// mean(x * x) + epsilon
+static Node *mean_squared(Node *node, Match *match) {
+    for (int i = 0; i < 2 && operand_of(node, FN_ADD); i++) {
+        if (scalar_value(node->inputs[i]) >= 0) {
+            match->epsilon = scalar_value(node->inputs[i]);
+            return squared(averaged(node->inputs[1 - i], match));
+        }
+    }
+    return squared(averaged(node, match));
+}
+
+static Node *root_mean_squared(Node *node, Match *match) {
+    return mean_squared(operand_of(node, FN_SQRT), match);
+}
+
+static Node *inverse_root_mean_squared(Node *node, Match *match) {
+    if (is_function(node, FN_DIVIDE) && scalar_value(node->inputs[0]) == 1)
+        return root_mean_squared(node->inputs[1], match);
+    return mean_squared(applied_with(node, FN_POWER, -0.5), match);
+}
+
+// y / rms(y) or y * (1 / rms(y)), which is a layer normalisation if y is centred.
+static Node *rebuild_scaled(Node *node, int side) {
+    Match match = {0};
+    Node *y = node->inputs[side], *factor = node->inputs[1 - side];
+    if (!same(y, (node->function == FN_DIVIDE ? root_mean_squared : inverse_root_mean_squared)(factor, &match)))
+        return NULL;
+    Node *x = centred(y, &match);
+    return ir_normalize(x ? NORMALIZE_STANDARD : NORMALIZE_RMS, x ? x : y, match.axes, match.epsilon);
+}
+
+// The operand of a product that is not `known`.
+static Node *other_factor(Node *node, Node *known) {
+    if (!operand_of(node, FN_MULTIPLY))
+        return NULL;
+    return node->inputs[0] == known ? node->inputs[1] : node->inputs[1] == known ? node->inputs[0] : NULL;
+}
+
+// TensorFlow's x * scale + (bias - mean(x) * scale), where scale = gain / rms(x - mean(x)).
+static Node *rebuild_folded(Node *sum) {
+    Node *product = sum->inputs[0], *bias = operand_of(sum->inputs[1], FN_SUBTRACT);
+    for (int i = 0; i < 2 && bias && is_function(product, FN_MULTIPLY); i++) {
+        Match match = {0};
+        Node *x = product->inputs[i], *scale = product->inputs[1 - i], *inverse = operand_of(scale, FN_MULTIPLY);
+        if (inverse && same(x, averaged(other_factor(sum->inputs[1]->inputs[1], scale), &match)) &&
+            same(x, centred(inverse_root_mean_squared(inverse, &match), &match)))
+            return ir_add(ir_multiply(ir_normalize(NORMALIZE_STANDARD, x, match.axes, match.epsilon), scale->inputs[1]),
+                          bias);
+    }
+    return NULL;
+}
+
+// exp(z) / sum(exp(z)) or z - log(sum(exp(z))), where z = x - max(x).
+static Node *rebuild_softmax(Normalization kind, Node *z, Node *sum) {
+    Match match = {0};
+    Node *x = operand_of(z, FN_SUBTRACT);
+    if (!x || !same(z, operand_of(reduced(sum, FN_ADD, &match), FN_EXP)) ||
+        !same(x, reduced(z->inputs[1], FN_MAX, &match)))
+        return NULL;
+    return ir_normalize(kind, x, match.axes, 0);
+}
+
+static Node *rebuild(Node *node) {
+    Node *first = node->inputs[0], *found;
+    switch (node->function) {
+    case FN_DIVIDE:
+        found = rebuild_softmax(NORMALIZE_SOFTMAX, operand_of(first, FN_EXP), node->inputs[1]);
+        return found ? found : rebuild_scaled(node, 0);
+    case FN_MULTIPLY: found = rebuild_scaled(node, 0); return found ? found : rebuild_scaled(node, 1);
+    case FN_SUBTRACT: return rebuild_softmax(NORMALIZE_LOG_SOFTMAX, first, operand_of(node->inputs[1], FN_LOG));
+    case FN_ADD: return rebuild_folded(node);
+    default: return NULL;
+    }
+}
+
+static Node *recognize(Node *node, void *state) {
+    (void)state;
+    Node *found = node->op == OP_ELEMENTWISE && type_is_float(node->type) && !node->is_constant ? rebuild(node) : NULL;
+    return found ? found : node;
+}
+
+void recognize_normalizations(Program *program) {
+    ir_rewrite(program->graph, recognize, NULL);
+}
