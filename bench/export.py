@@ -14,20 +14,26 @@ import torchvision
 from bench.zoo import IMAGE_SHAPE
 
 
-def build(name: str) -> torch.nn.Module:
+def create(name: str) -> torch.nn.Module:
     torch.manual_seed(0)
     if name in torchvision.models.list_models():
-        network = torchvision.models.get_model(name, weights=None)
-    else:
-        network = timm.create_model(name, pretrained=False)
-    # Fit the batch-norm statistics to the weights, or the activations vanish with depth.
+        return torchvision.models.get_model(name, weights=None)
+    return timm.create_model(name, pretrained=False)
+
+
+def fit_batch_norms(network: torch.nn.Module, shape: tuple[int, ...]) -> torch.nn.Module:
+    """Fits the statistics to the weights, or the activations vanish with depth."""
     for layer in network.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = None
             torch.nn.init.normal_(layer.bias, std=0.2)
     with torch.no_grad():
-        network.train()(torch.randn(8, *IMAGE_SHAPE))
+        network.train()(torch.randn(*shape))
     return network.eval()
+
+
+def build(name: str) -> torch.nn.Module:
+    return fit_batch_norms(create(name), (8, *IMAGE_SHAPE))
 
 
 def main() -> None:
