@@ -58,12 +58,27 @@ static clcc_module compile_bitcode(Context *context, const char *clang, const ch
     }
     text_print(&text, "#line 1\n%s", source);
     const char *standard = strstr(text_string(&required), DOT_PRODUCT) ? "-cl-std=CL3.0" : "-cl-std=CL1.2";
-    const char *command[] = {
-        clang,        "-x", "cl", standard, "-target", "spir64", "-O2", "-cl-fp32-correctly-rounded-divide-sqrt",
-        "-emit-llvm", "-c", "-",  "-o",     "-",       NULL};
+    // Optimising is left to the driver: llvm-spirv cannot translate all that LLVM's passes make. -O0 would forbid that.
+    // clang-format off
+    const char *command[] = {clang, "-x", "cl", standard, "-target", "spir64", "-O2", "-Xclang", "-disable-llvm-passes",
+                             "-cl-fp32-correctly-rounded-divide-sqrt", "-emit-llvm", "-c", "-", "-o", "-", NULL};
+    // clang-format on
     Bytes bitcode =
         run_tool(context, command, string_bytes(text_string(&text)), "clang-15, or a newer one named with --clang");
     return (clcc_module){CLCC_MODULE_SPIR, text_string(&required), bitcode.data, bitcode.size};
+}
+
+// llvm-spirv declares only that halves are stored, even in a module that computes with them.
+static Bytes declare_half_arithmetic(Context *context, Bytes module) {
+    enum { HEADER_SIZE = 20, OP_CAPABILITY = 2 << 16 | 17, FLOAT16 = 9 };
+    static const uint32_t declaration[] = {OP_CAPABILITY, FLOAT16};
+    if (module.size < HEADER_SIZE)
+        return module;
+    Text out = {.context = context};
+    text_append(&out, module.data, HEADER_SIZE);
+    text_append(&out, (const char *)declaration, sizeof declaration);
+    text_append(&out, (const char *)module.data + HEADER_SIZE, module.size - HEADER_SIZE);
+    return (Bytes){out.characters, out.length};
 }
 
 static clcc_module compile_spirv(Context *context, Tools tools, const char *source, const char *offered) {
@@ -73,6 +88,8 @@ static clcc_module compile_spirv(Context *context, Tools tools, const char *sour
         tools.llvm_spirv, "--spirv-max-version=1.0", "--spirv-ext=+SPV_KHR_integer_dot_product", "-", "-o", "-", NULL};
     Bytes module = run_tool(context, translate, (Bytes){bitcode.data, bitcode.size},
                             "llvm-spirv-15, or a newer one named with --llvm-spirv");
+    if (strstr(bitcode.extensions, "cl_khr_fp16"))
+        module = declare_half_arithmetic(context, module);
     run_tool(context, (const char *[]){"spirv-val", "-", NULL}, module, "spirv-tools");
     return (clcc_module){CLCC_MODULE_SPIRV, bitcode.extensions, module.data, module.size};
 }
