@@ -4,10 +4,16 @@
 #include "clock.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const clcc_options default_options;
 
 static clcc_status check_needs(clcc_instance *instance) {
+    // A loader has the functions of 1.2 even where the driver has not, and calling one would crash.
+    const char *version = instance->device.version;
+    if (strncmp(version, "OpenCL 1.", 9) == 0 && version[9] < '2')
+        return FAIL(&instance->error, CLCC_ERROR_UNSUPPORTED, "%s has %s, and plans need 1.2; update its driver",
+                    instance->device.name, version);
     if (instance->plan.needs & CLCC_NEEDS_DOUBLE && !clcc_device_has(&instance->device, "cl_khr_fp64"))
         return FAIL(&instance->error, CLCC_ERROR_UNSUPPORTED,
                     "the model computes in float64, which %s lacks; export it in float32", instance->device.name);

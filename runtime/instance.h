@@ -4,12 +4,19 @@
 #include "device.h"
 #include "plan.h"
 
+typedef struct {
+    cl_mem buffer;
+    cl_mem whole; // the parent of a sub-buffer, or else `buffer`
+    size_t offset;
+} Place;
+
 // An input or an output.
 typedef struct {
     const clcc_tensor *tensor;
     size_t size;
     cl_mem own;
-    cl_mem bound; // retained, unless it is `own`: a released handle could come back as another buffer
+    Place bound;  // retained, unless it is `own`: a released handle could come back as another buffer
+    Place wanted; // while clcc_bind checks it
     bool changed; // since the kernels' arguments were set
 } Binding;
 

@@ -28,7 +28,7 @@ static clcc_status set_arguments(clcc_instance *instance, uint32_t index, bool o
             continue;
         bool is_number = argument->kind == CLCC_ARGUMENT_NUMBER;
         const void *value = is_number ? (const void *)&argument->value
-                            : binding ? &binding->bound
+                            : binding ? &binding->bound.buffer
                                       : &instance->memories[argument->value];
         cl_int code = instance->device.cl.SetKernelArg(instance->launches[index].kernel, i,
                                                        is_number ? sizeof(cl_uint) : sizeof(cl_mem), value);

@@ -63,7 +63,7 @@ static clcc_status make_binding(clcc_instance *instance, const clcc_tensor *tens
     binding->tensor = tensor;
     binding->size = clcc_tensor_size(tensor);
     TRY(make_buffer(instance, CL_MEM_READ_WRITE, binding->size, &binding->own));
-    binding->bound = binding->own;
+    binding->bound = (Place){binding->own, binding->own, 0};
     size_t size = allocated_size(binding->size);
     instance->info.device_bytes += size;
     if (binding >= instance->bindings + instance->plan.input_count)
@@ -99,8 +99,8 @@ void clcc_memory_release(clcc_instance *instance) {
     for (uint32_t i = 0; instance->memories && i < instance->plan.memory_count; i++)
         release_object(instance, instance->memories[i]);
     for (uint32_t i = 0; instance->bindings && i < instance->binding_count; i++) {
-        if (instance->bindings[i].bound != instance->bindings[i].own)
-            release_object(instance, instance->bindings[i].bound);
+        if (instance->bindings[i].bound.buffer != instance->bindings[i].own)
+            release_object(instance, instance->bindings[i].bound.buffer);
         release_object(instance, instance->bindings[i].own);
     }
     free(instance->memories);

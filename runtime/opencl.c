@@ -51,15 +51,15 @@ static const char *const usual_libraries[] = {
 
 static void *find_function(void *library, const char *name) {
     // The wrappers on Pixel phones and in cars hand out the entry points themselves.
-    void *(*load_pointer)(const char *) = (void *(*)(const char *))dlsym(library, "loadOpenCLPointer");
+    void *(*load_pointer)(const char *) = AS_FUNCTION(load_pointer, dlsym(library, "loadOpenCLPointer"));
     return load_pointer ? load_pointer(name) : dlsym(library, name);
 }
 
 static clcc_status find_functions(OpenCL *cl, const char *path, clcc_error *error) {
-    void (*enable)(void) = (void (*)(void))dlsym(cl->library, "enableOpenCL");
+    void (*enable)(void) = AS_FUNCTION(enable, dlsym(cl->library, "enableOpenCL"));
     if (enable)
         enable();
-#define FIND(name) cl->name = (__typeof__(cl->name))find_function(cl->library, "cl" #name)
+#define FIND(name) cl->name = AS_FUNCTION(cl->name, find_function(cl->library, "cl" #name))
 #define AS_REQUIRED(name)                                                                                              \
     if (!(FIND(name)))                                                                                                 \
         missing = "cl" #name;

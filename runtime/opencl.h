@@ -22,6 +22,9 @@
     X(EnqueueBarrierWithWaitList) X(GetEventProfilingInfo) X(ReleaseEvent) X(Flush) X(Finish)
 // clang-format on
 
+// POSIX allows this cast, and ISO C does not. A cross build compiles the runtime with the user's own warnings.
+#define AS_FUNCTION(like, address) (__extension__(__typeof__(like))(address))
+
 typedef struct {
     void *library;
 #define AS_FIELD(name) __typeof__(cl##name) *name; // NOLINT(bugprone-macro-parentheses)

@@ -92,8 +92,8 @@ static cl_program program_from_spirv(const Device *device, const clcc_module *mo
     char versions[DEVICE_TEXT_SIZE] = "";
     __typeof__(clCreateProgramWithIL) *create = NULL;
     if (clcc_device_has(device, "cl_khr_il_program"))
-        create = (__typeof__(create))device->cl.GetExtensionFunctionAddressForPlatform(device->platform,
-                                                                                       "clCreateProgramWithILKHR");
+        create = AS_FUNCTION(
+            create, device->cl.GetExtensionFunctionAddressForPlatform(device->platform, "clCreateProgramWithILKHR"));
     // A loader has the core function even where the driver behind it has not.
     if (!create &&
         device->cl.GetDeviceInfo(device->id, CL_DEVICE_IL_VERSION, sizeof versions, versions, NULL) == CL_SUCCESS &&

@@ -3,66 +3,6 @@
 
 #include <stdlib.h>
 
-static const char *role_of(const clcc_instance *instance, uint32_t index) {
-    return index < instance->plan.input_count ? "input" : "output";
-}
-
-static cl_mem chosen_buffer(const clcc_instance *instance, const clcc_buffer *inputs, const clcc_buffer *outputs,
-                            uint32_t index) {
-    uint32_t input_count = instance->plan.input_count;
-    const clcc_buffer *buffers = index < input_count ? inputs : outputs;
-    cl_mem buffer = buffers ? buffers[index < input_count ? index : index - input_count] : NULL;
-    return buffer ? buffer : instance->bindings[index].own;
-}
-
-static clcc_status check_buffer(clcc_instance *instance, const clcc_buffer *inputs, const clcc_buffer *outputs,
-                                uint32_t index) {
-    const Binding *binding = &instance->bindings[index];
-    cl_mem buffer = chosen_buffer(instance, inputs, outputs, index);
-    if (buffer == binding->own || buffer == binding->bound)
-        return CLCC_OK;
-    size_t size;
-    cl_context context;
-    const OpenCL *cl = &instance->device.cl;
-    TRY(CHECK(instance, cl->GetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL), "asking about a buffer"));
-    TRY(CHECK(instance, cl->GetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL),
-              "asking about a buffer"));
-    const char *role = role_of(instance, index), *name = binding->tensor->name;
-    if (context != instance->device.context)
-        return FAIL(&instance->error, CLCC_ERROR_ARGUMENT, "the buffer of %s '%s' belongs to another context", role,
-                    name);
-    if (size < binding->size)
-        return FAIL(&instance->error, CLCC_ERROR_ARGUMENT, "%s '%s' takes %zu bytes, and its buffer has %zu", role,
-                    name, binding->size, size);
-    uint32_t input_count = instance->plan.input_count;
-    for (uint32_t other = index < input_count ? input_count : 0; other < instance->binding_count; other++)
-        if (other != index && chosen_buffer(instance, inputs, outputs, other) == buffer)
-            return FAIL(&instance->error, CLCC_ERROR_ARGUMENT,
-                        "%s '%s' shares its buffer with %s '%s'; give each output its own", role, name,
-                        role_of(instance, other), instance->bindings[other].tensor->name);
-    return CLCC_OK;
-}
-
-static clcc_status bind_buffer(clcc_instance *instance, Binding *binding, cl_mem buffer) {
-    if (buffer == binding->bound)
-        return CLCC_OK;
-    if (buffer != binding->own)
-        TRY(CHECK(instance, instance->device.cl.RetainMemObject(buffer), "retaining a buffer"));
-    if (binding->bound != binding->own)
-        instance->device.cl.ReleaseMemObject(binding->bound);
-    binding->bound = buffer;
-    binding->changed = instance->bindings_changed = true;
-    return CLCC_OK;
-}
-
-clcc_status clcc_bind(clcc_instance *instance, const clcc_buffer *inputs, const clcc_buffer *outputs) {
-    for (uint32_t i = 0; i < instance->binding_count; i++)
-        TRY(check_buffer(instance, inputs, outputs, i));
-    for (uint32_t i = 0; i < instance->binding_count; i++)
-        TRY(bind_buffer(instance, &instance->bindings[i], chosen_buffer(instance, inputs, outputs, i)));
-    return CLCC_OK;
-}
-
 // `events` is NULL, or has room for one a launch.
 static clcc_status enqueue_launches(clcc_instance *instance, cl_command_queue queue, uint32_t first, uint32_t count,
                                     cl_event *events) {

@@ -170,6 +170,38 @@ TEST(unfit_arguments_are_refused_and_the_instance_lives_on) {
     clcc_destroy(instance);
 }
 
+TEST(a_buffer_that_kernels_may_not_use_is_refused) {
+    clcc_instance *instance = create(&sample_plan);
+    cl_context context = clcc_describe(instance)->context;
+    cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 32, .image_height = 32};
+    cl_mem buffers[] = {cl.CreateBuffer(context, CL_MEM_READ_ONLY, 4096, NULL, NULL),
+                        cl.CreateBuffer(context, CL_MEM_WRITE_ONLY, 4096, NULL, NULL),
+                        cl.CreateImage(context, 0, &(cl_image_format){CL_RGBA, CL_FLOAT}, &shape, NULL, NULL)};
+    const char *reasons[] = {"is read-only", "is write-only", "is an image"};
+    assert_ok(clcc_bind(instance, (cl_mem[]){buffers[0], NULL}, NULL));
+    for (int i = 0; i < COUNT_OF(buffers); i++) {
+        assert_int_equal(clcc_bind(instance, NULL, (cl_mem[]){buffers[i], NULL, NULL}), CLCC_ERROR_ARGUMENT);
+        assert_contains(clcc_last_error(instance), reasons[i]);
+        cl.ReleaseMemObject(buffers[i]);
+    }
+    clcc_destroy(instance);
+}
+
+TEST(sub_buffers_may_share_a_parent_but_no_bytes) {
+    clcc_instance *instance = create(&sample_plan);
+    __typeof__(clCreateSubBuffer) *make_part = dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), "clCreateSubBuffer");
+    cl_mem whole = make_buffer(clcc_describe(instance)->context, 8192, NULL);
+    for (size_t start = 2048; start <= 4096; start += 2048) {
+        cl_mem part = make_part(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){start, 4096}, NULL);
+        shim->references++;
+        assert_int_equal(clcc_bind(instance, (cl_mem[]){whole, NULL}, (cl_mem[]){part, NULL, NULL}),
+                         start < sizeof(float) * SAMPLE_COUNT ? CLCC_ERROR_ARGUMENT : CLCC_OK);
+        cl.ReleaseMemObject(part);
+    }
+    cl.ReleaseMemObject(whole);
+    clcc_destroy(instance);
+}
+
 TEST(an_out_of_order_queue_is_refused) {
     make_own_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     assert_refused(&sample_plan, CLCC_ERROR_ARGUMENT, "out of order");
@@ -203,6 +235,8 @@ TEST(a_small_device_runs_the_plan_or_says_why_not) {
     assert_refused(&sample_plan, CLCC_ERROR_UNSUPPORTED, "a buffer of 3092 bytes");
     shim->hides_extensions = true;
     assert_refused(&(clcc_plan){.needs = CLCC_NEEDS_DOUBLE}, CLCC_ERROR_UNSUPPORTED, "float64");
+    shim->device_version = "OpenCL 1.1 v1.r5p0";
+    assert_refused(&sample_plan, CLCC_ERROR_UNSUPPORTED, "has OpenCL 1.1 v1.r5p0, and plans need 1.2");
 }
 
 TEST(a_missing_driver_or_device_gets_a_hint) {
@@ -229,6 +263,8 @@ int main(void) {
         SHIM_TEST(events_order_a_run_against_another_queue),
         SHIM_TEST(slices_on_pinned_buffers_give_the_same_result),
         SHIM_TEST(unfit_arguments_are_refused_and_the_instance_lives_on),
+        SHIM_TEST(a_buffer_that_kernels_may_not_use_is_refused),
+        SHIM_TEST(sub_buffers_may_share_a_parent_but_no_bytes),
         SHIM_TEST(an_out_of_order_queue_is_refused),
         SHIM_TEST(a_profile_has_a_span_for_each_command_in_order),
         SHIM_TEST(a_small_device_runs_the_plan_or_says_why_not),

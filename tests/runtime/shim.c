@@ -134,6 +134,8 @@ cl_int clGetDeviceInfo(cl_device_id device, QUESTION) {
         return code;
     if (what == CL_DRIVER_VERSION && shim.driver_version)
         snprintf(value, size, "%s", shim.driver_version);
+    if (what == CL_DEVICE_VERSION && shim.device_version)
+        snprintf(value, size, "%s", shim.device_version);
     if (what == CL_DEVICE_EXTENSIONS && shim.hides_extensions)
         *(char *)value = '\0';
     if (what == CL_DEVICE_MAX_MEM_ALLOC_SIZE && shim.allocation_limit)

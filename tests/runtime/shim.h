@@ -16,7 +16,7 @@ typedef struct {
     bool poison;       // fills each new buffer with NaN
     long failing_call; // the value of `total_calls` at which a call fails; releases are not counted
     bool rejects_binaries, hides_extensions;
-    const char *driver_version;
+    const char *driver_version, *device_version;
     size_t group_limit, image_limit;
     cl_ulong allocation_limit;
 
