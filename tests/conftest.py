@@ -2,12 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Device
+from harness import ROOT, Device, tool_path
 
 
 def pytest_configure():
@@ -66,3 +67,15 @@ def mali_compiler():
     """A function that gives what scripts/mali-stats says of a plan's folder, for a GPU."""
     require(Path(os.environ.get("CLCC_MALI", ROOT / ".tools/mali")) / "sdk", "Mesa's Mali compiler")
     return lambda folder, gpu: json.loads(subprocess.check_output([ROOT / "scripts/mali-stats", folder, gpu, "--json"]))
+
+
+@pytest.fixture(scope="session")
+def offline_tools():
+    for tool in ["clang-15", "llvm-spirv-15", "spirv-val"]:
+        require(Path(shutil.which(tool) or f"/usr/bin/{tool}"), "the tools of --spirv")
+
+
+@pytest.fixture(scope="session")
+def shim():
+    """The environment that puts tests/runtime/shim.c in front of the driver, to print each call."""
+    return {"CLCC_OPENCL_LIBRARY": str(tool_path("clcc").parent.parent / "lib/libopencl_shim.so"), "SHIM_LOG": "1"}

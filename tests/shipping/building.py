@@ -6,6 +6,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from harness import ROOT, tool_path
 
 BUILD = tool_path("clcc").parent.parent
@@ -13,6 +15,8 @@ BUILD = tool_path("clcc").parent.parent
 BUILD_FLAGS = re.search(r"^CMAKE_C_FLAGS:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)[1]
 WARNINGS = "-Wall -Wextra -Wpedantic -Werror"
 SHAPES = ROOT / "demo/shapes.onnx"
+CLASSIFY = ROOT / "examples/classify/classify.c"
+builds_its_own_runtime = pytest.mark.skipif("sanitize" in BUILD_FLAGS, reason="the plain build runs this test")
 
 
 def run(*command, folder=None, status=0, **variables):

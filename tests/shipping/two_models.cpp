@@ -1,0 +1,25 @@
+// Runs two linked models that name their tensors alike, and prints each one's output on a line.
+#include "first.h"
+#include "second.h"
+
+#include <cstdio>
+#include <vector>
+
+template <typename Create, typename Run>
+static bool print_output(Create create, Run run, size_t inputs, size_t outputs) {
+    std::vector<float> x(inputs), y(outputs);
+    for (size_t i = 0; i < inputs; i++)
+        x[i] = static_cast<float>(i % 7);
+    clcc_instance *net;
+    bool ran = create(nullptr, &net) == CLCC_OK && run(net, x.data(), y.data()) == CLCC_OK;
+    clcc_destroy(net);
+    for (float value : y)
+        std::printf("%.9g ", value);
+    std::printf("\n");
+    return ran;
+}
+
+int main() {
+    return !(print_output(first_create, first_run, FIRST_IN_X_COUNT, FIRST_OUT_Y_COUNT) &&
+             print_output(second_create, second_run, SECOND_IN_X_COUNT, SECOND_OUT_Y_COUNT));
+}
