@@ -162,5 +162,5 @@ Compiled compile_graph(Graph *graph, const CompileOptions *options) {
         .source = source.text,
     };
     pack_weights(&tables, &plan);
-    return (Compiled){plan, write_report(program, &source, &plan)};
+    return (Compiled){plan, write_report(program, &source, &plan), program};
 }

@@ -1,12 +1,13 @@
 // From a graph to a plan in memory: runs the passes, prints the kernels and packs the weights.
 #pragma once
 
-#include "passes/options.h"
+#include "passes/program.h"
 #include "runtime/plan.h"
 
 typedef struct {
     clcc_plan plan;
     const char *report; // NAME.json
+    const Program *program;
 } Compiled;
 
 // Rewrites the graph on the way.

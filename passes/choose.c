@@ -137,6 +137,10 @@ static Schedule legal_schedule_by_rules(const Problem *problem, const Target *ta
     return schedule;
 }
 
+Schedule complete_schedule(const Problem *problem, const Target *target, const Schedule *forced) {
+    return (target->architecture->product_tiles ? legal_schedule_by_rules : cheapest_schedule)(problem, target, forced);
+}
+
 static MethodChoice choose_method(const Problem *problem, const CompileOptions *options) {
     if (is_depthwise(problem))
         return (MethodChoice){METHOD_DEPTHWISE, "one input channel in each group"};
@@ -166,8 +170,7 @@ Decision *decide(Node *product, const CompileOptions *options) {
         fill(&forced.method, choice.method);
     const char *fault = "the method cannot compute this operation";
     if (forced.method == UNSET || allows_method(problem, forced.method)) {
-        decision->schedule = target->architecture->product_tiles ? legal_schedule_by_rules(problem, target, &forced)
-                                                                 : cheapest_schedule(problem, target, &forced);
+        decision->schedule = complete_schedule(problem, target, &forced);
         fault = schedule_fault(problem, &decision->schedule, target->architecture);
     }
     if (fault)

@@ -6,5 +6,8 @@
 // From the tuning file, then --conv-method, then the target's rules or its cost model.
 Decision *decide(Node *product, const CompileOptions *options);
 
+// What the target's rules, or its cost model, make of the forced fields. The rules need a method. It may be illegal.
+Schedule complete_schedule(const Problem *problem, const Target *target, const Schedule *forced);
+
 // The target's local size for some work, cut down to the range.
 void choose_local_size(const Architecture *architecture, Work work, const int64_t *range, int *local);

@@ -40,7 +40,7 @@ static char *take_line(Reader *reader) {
 static void read_lines(void *argument) {
     Reader *reader = argument;
     Context *context = reader->context;
-    if (strcmp(take_line(reader), "clcc-tuning 1") != 0)
+    if (strcmp(take_line(reader), TUNING_HEADER) != 0)
         fail(context, "expected 'clcc-tuning 1'; this is not UTF-8 text, not a tuning file, or from a newer clcc");
     while (*reader->rest) {
         char *key = take_line(reader), *schedule = strchr(key, '\t');

@@ -3,6 +3,8 @@
 
 #include "passes/schedule.h"
 
+#define TUNING_HEADER "clcc-tuning 1"
+
 typedef struct Tuning Tuning;
 
 const Tuning *tuning_read(Context *context, const char *path);

@@ -37,12 +37,18 @@ void unmap_plan(Job *job);
 // Returns whether every input was given, or is empty.
 bool load_inputs(Job *job);
 void save_outputs(const Job *job);
+void compare_outputs(const Job *job);
 void describe_outputs(const Job *job);
 const char *tensor_text(Context *context, const clcc_tensor *tensor); // "float32 1x3x224x224"
 
 // measure.c
 void bench(Job *job);
 void profile(Job *job);
+
+// serve.c
+// Ends the process when its standard input is closed, even while a kernel or the driver's compiler hangs.
+void end_with_input(Context *context);
+void serve(Job *job);
 
 // report.c
 // A JSON string, even of text that is not UTF-8.

@@ -62,6 +62,16 @@ static void save_binary(Job *job) {
     replace_files(job->context, &(FileContents){job->request->binary_path, {{job->binary, size}}}, 1);
 }
 
+static void measure(Job *job) {
+    if (job->request->expected_folder)
+        compare_outputs(job);
+    if (job->request->bench)
+        bench(job);
+    if (job->request->profile)
+        profile(job);
+    print_result(job);
+}
+
 static void run_job(void *argument) {
     Job *job = argument;
     const Request *request = job->request;
@@ -85,11 +95,7 @@ static void run_job(void *argument) {
         describe_outputs(job);
     if (request->binary_path)
         save_binary(job);
-    if (request->bench)
-        bench(job);
-    if (request->profile)
-        profile(job);
-    print_result(job);
+    (request->on_demand ? serve : measure)(job);
 }
 
 static void free_job(Job *job) {
@@ -131,14 +137,29 @@ static void run_plan(Program *program, int index) {
     free_job(&job);
 }
 
+static void describe_device(Program *program) {
+    Context *context = &program->context;
+    const clcc_info *info = clcc_describe(program->context_holder);
+    json_t *device = json_pack("{so so so sb}", "device", json_text(context, info->device), "platform",
+                               json_text(context, info->platform), "driver", json_text(context, info->driver_version),
+                               "is_cpu", info->is_cpu);
+    json_dumpf(device, stdout, 0);
+    printf("\n");
+    json_decref(device);
+}
+
 static void run_program(void *argument) {
     Program *program = argument;
     const Request *request = &program->request;
     bool has_work = parse_request(&program->context, program->count, program->arguments, &program->request);
     program->status = EXIT_FAILED;
-    if (has_work && request->plans.count > 1)
+    if (request->on_demand)
+        end_with_input(&program->context);
+    if (has_work && (request->plans.count > 1 || request->describes_device))
         program->context_holder =
             make_instance(&program->context, &(clcc_plan){0}, (clcc_options){.device = request->device});
+    if (has_work && request->describes_device)
+        describe_device(program);
     program->status = EXIT_DONE;
     for (int i = 0; has_work && i < request->plans.count; i++)
         run_plan(program, i);

@@ -68,12 +68,13 @@ static Samples sample(Run *run) {
 static Run pinned_run(Job *job) {
     const clcc_plan *plan = job->plan;
     uint32_t count = plan->input_count + plan->output_count;
-    job->pinned = NEW_ARRAY(job->context, clcc_pinned, count);
+    job->pinned = job->pinned ? job->pinned : NEW_ARRAY(job->context, clcc_pinned, count);
     void **pointers = NEW_ARRAY(job->context, void *, count);
     for (uint32_t i = 0; i < count; i++) {
         bool is_input = i < plan->input_count;
         size_t size = clcc_tensor_size(is_input ? &plan->inputs[i] : &plan->outputs[i - plan->input_count]);
-        require_ok(job, clcc_pinned_create(job->instance, size, &job->pinned[i]));
+        if (!job->pinned[i].buffer)
+            require_ok(job, clcc_pinned_create(job->instance, size, &job->pinned[i]));
         pointers[i] = is_input ? memcpy(job->pinned[i].data, job->inputs[i], size) : job->pinned[i].data;
     }
     return (Run){.job = job, .inputs = pointers, .outputs = pointers + plan->input_count};

@@ -53,6 +53,8 @@ void print_result(const Job *job) {
         json_dumpf(job->result, stdout, JSON_REAL_PRECISION(6));
         printf("\n");
     }
+    if (!job->request->json && json_object_get(job->result, "difference"))
+        printf("difference %.2g, relative, in the worst output\n", number(job->result, "difference"));
     if (!job->request->json && json_object_get(job->result, "total_ms"))
         print_bench(job->result);
     if (!job->request->json && profile)

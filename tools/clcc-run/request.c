@@ -14,11 +14,14 @@ static const char help[] =
           "Options:\n"
           "      --input NAME=FILE.npy   the value of an input; NAME= is optional when there is only one\n"
           "      --output-dir DIR        gets output_0.npy, output_1.npy, ...\n"
+          "      --expect DIR            prints how far the outputs are from those in DIR\n"
           "      --device TEXT           the first device whose name or platform contains TEXT (default: a GPU)\n"
+          "      --describe-device       prints that device's names, as JSON\n"
           "      --bench                 times whole runs; a missing input gets seeded values\n"
           "      --profile               times each kernel, the upload and the read-back\n"
           "      --trace FILE.json       profiles, and writes one run as a trace for Perfetto\n"
           "      --seconds SECONDS       how long to sample each time (default: 0.3)\n"
+          "      --on-demand             for 'clcc tune': measures as each line of stdin asks, until stdin is closed\n"
           "      --json                  prints one line of JSON for each plan\n"
           "      --save-binary FILE      writes the driver's binary, for 'clcc --binary'\n"
           "      --cache DIR             where the driver's binaries are kept (default: ~/.cache/clcc)\n"
@@ -35,11 +38,14 @@ enum {
     HELP = 'h',
     INPUT = 256,
     OUTPUT_DIR,
+    EXPECT,
     DEVICE,
+    DESCRIBE_DEVICE,
     BENCH,
     PROFILE,
     TRACE,
     SECONDS,
+    ON_DEMAND,
     JSON,
     SAVE_BINARY,
     CACHE,
@@ -51,10 +57,13 @@ static const struct option options[] = {
     {"input", required_argument, NULL, INPUT},
     {"output-dir", required_argument, NULL, OUTPUT_DIR},
     {"device", required_argument, NULL, DEVICE},
+    {"describe-device", no_argument, NULL, DESCRIBE_DEVICE},
+    {"expect", required_argument, NULL, EXPECT},
     {"bench", no_argument, NULL, BENCH},
     {"profile", no_argument, NULL, PROFILE},
     {"trace", required_argument, NULL, TRACE},
     {"seconds", required_argument, NULL, SECONDS},
+    {"on-demand", no_argument, NULL, ON_DEMAND},
     {"json", no_argument, NULL, JSON},
     {"save-binary", required_argument, NULL, SAVE_BINARY},
     {"cache", required_argument, NULL, CACHE},
@@ -97,10 +106,13 @@ bool parse_request(Context *context, int count, char **arguments, Request *reque
         case INPUT: PUSH(context, request->inputs, optarg); break;
         case OUTPUT_DIR: request->output_folder = optarg; break;
         case DEVICE: request->device = optarg; break;
+        case DESCRIBE_DEVICE: request->describes_device = true; break;
+        case EXPECT: request->expected_folder = optarg; break;
         case BENCH: request->bench = true; break;
         case PROFILE: request->profile = true; break;
         case TRACE: request->trace_path = optarg; break;
         case SECONDS: request->seconds = parse_seconds(context, optarg); break;
+        case ON_DEMAND: request->on_demand = true; break;
         case JSON: request->json = true; break;
         case SAVE_BINARY: request->binary_path = optarg; break;
         case CACHE: request->cache_folder = optarg; break;
@@ -116,7 +128,7 @@ bool parse_request(Context *context, int count, char **arguments, Request *reque
     for (int after_dashes = optind; after_dashes < count; after_dashes++)
         PUSH(context, request->plans, arguments[after_dashes]);
     request->profile |= request->trace_path != NULL;
-    if (request->plans.count == 0)
+    if (request->plans.count == 0 && !request->describes_device)
         fail(context, "name a plan folder or a .plan file");
     if (request->plans.count > 1 && (request->binary_path || request->trace_path))
         fail(context, "--save-binary and --trace take one plan");

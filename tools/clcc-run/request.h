@@ -5,9 +5,9 @@
 
 typedef struct {
     StringList plans, inputs; // an input is NAME=FILE.npy
-    const char *output_folder, *device, *binary_path, *trace_path;
+    const char *output_folder, *expected_folder, *device, *binary_path, *trace_path;
     const char *cache_folder; // or NULL
-    bool bench, profile, json;
+    bool bench, profile, json, on_demand, describes_device;
     double seconds; // for each median
 } Request;
 

@@ -3,10 +3,10 @@
 #include "support/nearest.h"
 #include "support/text.h"
 #include "tools/clcc-run/job.h"
+#include "tools/difference.h"
 #include "tools/npy.h"
 
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl_half.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -52,6 +52,18 @@ static uint32_t find_input(const Job *job, const char *argument, const char **pa
     return found;
 }
 
+static NpyArray read_array(Context *context, const char *path) {
+    NpyArray array;
+    NpyError error;
+    if (!npy_read(path, &array, &error))
+        fail(context, "cannot read %s: %s", path, error.message);
+    return array;
+}
+
+static bool have_same_shape(const clcc_tensor *a, const clcc_tensor *b) {
+    return a->rank == b->rank && memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0;
+}
+
 static void read_input(Job *job, const char *argument) {
     Context *context = job->context;
     const char *path;
@@ -59,14 +71,10 @@ static void read_input(Job *job, const char *argument) {
     const clcc_tensor *input = &job->plan->inputs[index];
     if (job->inputs[index])
         fail(context, "--input names '%s' twice", input->name);
-    NpyArray array;
-    NpyError error;
-    if (!npy_read(path, &array, &error))
-        fail(context, "cannot read %s: %s", path, error.message);
+    NpyArray array = read_array(context, path);
     job->inputs[index] = array.data;
     const clcc_tensor *held = &array.tensor;
-    bool same_shape =
-        held->rank == input->rank && memcmp(held->dims, input->dims, input->rank * sizeof *input->dims) == 0;
+    bool same_shape = have_same_shape(held, input);
     if (!same_shape || held->type != input->type)
         fail(context, "%s holds %s, but input '%s' is %s; %s", path, tensor_text(context, held), input->name,
              tensor_text(context, input),
@@ -106,7 +114,8 @@ bool load_inputs(Job *job) {
     for (int i = 0; i < request->inputs.count; i++)
         read_input(job, request->inputs.items[i]);
     bool all_given = true;
-    bool may_make_up = request->bench || request->profile || (request->binary_path && !request->output_folder);
+    bool may_make_up =
+        request->bench || request->profile || request->on_demand || (request->binary_path && !request->output_folder);
     for (uint32_t i = 0; i < job->plan->input_count; i++) {
         const clcc_tensor *input = &job->plan->inputs[i];
         if (job->inputs[i])
@@ -129,22 +138,25 @@ void save_outputs(const Job *job) {
     }
 }
 
-static double element_value(clcc_type type, const void *data, size_t index) {
-    switch (type) {
-    case CLCC_BOOL:
-    case CLCC_UINT8: return ((const uint8_t *)data)[index];
-    case CLCC_INT8: return ((const int8_t *)data)[index];
-    case CLCC_INT16: return ((const int16_t *)data)[index];
-    case CLCC_UINT16: return ((const uint16_t *)data)[index];
-    case CLCC_INT32: return ((const int32_t *)data)[index];
-    case CLCC_UINT32: return ((const uint32_t *)data)[index];
-    case CLCC_INT64: return (double)((const int64_t *)data)[index];
-    case CLCC_UINT64: return (double)((const uint64_t *)data)[index];
-    case CLCC_FLOAT16: return cl_half_to_float(((const uint16_t *)data)[index]);
-    case CLCC_FLOAT32: return ((const float *)data)[index];
-    case CLCC_FLOAT64: break;
-    }
-    return ((const double *)data)[index];
+static double output_difference(const Job *job, uint32_t index) {
+    const clcc_tensor *output = &job->plan->outputs[index];
+    const char *path = format(job->context, "%s/output_%u.npy", job->request->expected_folder, index);
+    NpyArray expected = read_array(job->context, path);
+    bool fits = have_same_shape(&expected.tensor, output) && expected.tensor.type == output->type;
+    double difference = fits ? tensor_difference(output, job->outputs[index], expected.data).relative : 0;
+    free(expected.data);
+    if (!fits)
+        fail(job->context, "%s holds %s, but output '%s' is %s", path, tensor_text(job->context, &expected.tensor),
+             output->name, tensor_text(job->context, output));
+    return difference;
+}
+
+void compare_outputs(const Job *job) {
+    double largest = 0;
+    for (uint32_t i = 0; i < job->plan->output_count; i++)
+        largest = fmax(largest, output_difference(job, i));
+    // JSON has no infinity.
+    json_object_set_new(job->result, "difference", json_real(fmin(largest, FLT_MAX)));
 }
 
 void describe_outputs(const Job *job) {

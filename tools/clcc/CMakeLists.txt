@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(clcc ${sources} ../npy.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_executable(clcc ${sources} ../difference.c ../npy.c)
 target_compile_definitions(clcc PRIVATE CLCC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clcc PRIVATE clcc_frontend clcc_codegen clcc_emit)

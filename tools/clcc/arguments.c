@@ -116,6 +116,22 @@ static void take_target(Request *request, const Option *option, const char *valu
     request->compile.target = request->is_native ? NULL : target_find(request->context, value);
 }
 
+static double positive_number(Context *context, const Option *option, const char *value) {
+    char *end;
+    double number = strtod(value, &end);
+    if (*end || !(number > 0 && number <= 1e9))
+        refuse_value(context, option, value, "; that is a number above 0");
+    return number;
+}
+
+static int positive_count(Context *context, const Option *option, const char *value) {
+    const char *cursor = value;
+    int64_t count;
+    if (!take_size(&cursor, &count) || *cursor || count < 1 || count > 1000)
+        refuse_value(context, option, value, "; that is a whole number from 1 to 1000");
+    return (int)count;
+}
+
 // Defines a function that does `action` with the option's `value`, which may be any text.
 #define TAKE(function, action)                                                                                         \
     static void function(Request *request, const Option *option, const char *value) {                                  \
@@ -133,10 +149,30 @@ TAKE(take_spir, request->modules.spir = true)
 TAKE(take_clang, request->modules.clang = value)
 TAKE(take_llvm_spirv, request->modules.llvm_spirv = value)
 TAKE(take_binary, PUSH(request->context, request->modules.binaries, value))
+TAKE(take_output_file, request->output_file = value)
+TAKE(take_device, request->board.device = value)
+TAKE(take_ssh, request->board.ssh_host = value)
+TAKE(take_adb, request->board.adb_serial = value)
+TAKE(take_runner, request->board.runner = value)
+TAKE(take_budget, request->tune.budget = positive_number(request->context, option, value))
+TAKE(take_timeout, request->tune.timeout = positive_number(request->context, option, value))
+TAKE(take_jobs, request->tune.jobs = positive_count(request->context, option, value))
+TAKE(take_tries, request->tune.tries = positive_count(request->context, option, value))
+TAKE(take_local_sizes, request->tune.sweeps_local_sizes = true)
 TAKE(take_dump_ir, request->compile.dump_ir = true)
 
 static const Option options[] = {
     {OPTIONS_PLAN_FOLDER, 'o', "output", "DIR", "the plan folder to write", take_output_folder},
+    {OPTIONS_TUNE, 'o', "output", "FILE", "the tuning file to write, or to add to", take_output_file},
+    {OPTIONS_TUNE, 0, "budget", "SECONDS", "how long to take (default: 60)", take_budget},
+    {OPTIONS_TUNE, 0, "tries", "COUNT", "the most new candidates for each layer (default: 200)", take_tries},
+    {OPTIONS_TUNE, 0, "local-sizes", NULL, "tries every local size, with the best schedules so far", take_local_sizes},
+    {OPTIONS_TUNE, 'j', "jobs", "COUNT", "plans built at once (default: one a core, or 2 on a board)", take_jobs},
+    {OPTIONS_TUNE, 0, "timeout", "SECONDS", "after which a plan is taken to hang", take_timeout},
+    {OPTIONS_BOARD, 0, "device", "TEXT", "the first device whose name or platform contains TEXT", take_device},
+    {OPTIONS_BOARD, 0, "ssh", "HOST", "uses the device of a board, over ssh", take_ssh},
+    {OPTIONS_BOARD, 0, "adb", "SERIAL", "uses the device of a phone or a board, over adb", take_adb},
+    {OPTIONS_BOARD, 0, "runner", "PATH", "where clcc-run is, on the device's machine", take_runner},
     {OPTIONS_INPUTS, 0, "input", "NAME=FILE.npy", "the value of an input", take_input},
     {OPTIONS_OUTPUT_FILES, 0, "output-dir", "DIR", "gets output_0.npy, output_1.npy, ...", take_output_folder},
     {OPTIONS_COMPILE, 't', "target", "TARGET", "generic (default), native, or one of 'clcc targets'", take_target},
@@ -185,6 +221,10 @@ static void take_operand(const Command *command, Request *request, const char *o
 static void require_essentials(const Command *command, const Request *request) {
     if (command->option_sets & OPTIONS_IMPORT && !request->import.path)
         fail(request->context, "name a model");
+    if (request->board.ssh_host && request->board.adb_serial)
+        fail(request->context, "give --ssh or --adb, not both");
+    if (command->option_sets & OPTIONS_TUNE && !(request->output_file && *request->output_file))
+        fail(request->context, "name the tuning file, with -o FILE");
     if (request->output_folder && *request->output_folder)
         return;
     if (command->option_sets & OPTIONS_PLAN_FOLDER)

@@ -4,6 +4,7 @@
 #include "emit/modules.h"
 #include "frontend/import.h"
 #include "passes/target.h"
+#include "tools/clcc/board.h"
 #include "tools/clcc/image_input.h"
 
 typedef struct {
@@ -11,6 +12,13 @@ typedef struct {
 } TensorFile;
 
 typedef LIST(TensorFile) TensorFileList;
+
+// A number that is 0 has its default.
+typedef struct {
+    double budget, timeout; // seconds
+    int jobs, tries;
+    bool sweeps_local_sizes;
+} TuneOptions;
 
 typedef struct {
     Context *context;
@@ -21,7 +29,9 @@ typedef struct {
     CompileOptions compile; // without its tuning, and without a target unless one was named
     bool is_native;
     const char *tuning_path;
-    const char *output_folder, *name, *depfile;
+    BoardOptions board;
+    TuneOptions tune;
+    const char *output_folder, *output_file, *name, *depfile;
 } Request;
 
 // The sets of options that a command takes, as bits.
@@ -32,6 +42,8 @@ typedef enum {
     OPTIONS_INPUTS = 1 << 3,
     OPTIONS_OUTPUT_FILES = 1 << 4,
     OPTIONS_DUMP = 1 << 5,
+    OPTIONS_BOARD = 1 << 6,
+    OPTIONS_TUNE = 1 << 7,
 } OptionSet;
 
 typedef struct {
@@ -41,4 +53,4 @@ typedef struct {
     void (*run)(const Request *request);
 } Command;
 
-extern const Command compile_command, evaluate_command, operators_command, targets_command;
+extern const Command compile_command, tune_command, evaluate_command, operators_command, targets_command;

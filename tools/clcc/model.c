@@ -89,6 +89,13 @@ CompileOptions load_compile_options(const Request *request, StringList *files) {
     return options;
 }
 
+CompileOptions load_board_options(const Request *request, const Board *board) {
+    Request settled = *request;
+    if (request->is_native)
+        settled.compile.target = target_for_device(board->device_name, board->is_cpu);
+    return load_compile_options(&settled, &(StringList){0});
+}
+
 const void **load_inputs(const Request *request, const Graph *graph) {
     Context *context = request->context;
     const void **inputs = NEW_ARRAY(context, const void *, graph->inputs.count);

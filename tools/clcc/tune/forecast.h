@@ -1,0 +1,7 @@
+// Picks the candidate to try next, from the cost model and the timings so far.
+#pragma once
+
+#include "tools/clcc/tune/space.h"
+
+// An untried candidate from the layer's pool, or NULL.
+Candidate *most_promising(Context *context, Layer *layer);

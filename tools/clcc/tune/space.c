@@ -1,0 +1,265 @@
+// A schedule's fields are known here only through its text, so a new field is searched with no change to the tuner.
+#include "tools/clcc/tune/space.h"
+
+#include "passes/candidates.h"
+#include "passes/choose.h"
+#include "passes/cost.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The pool takes the cost model's first choices, and a sample of the rest, since the model can be wrong.
+enum { LEADING_CANDIDATES = 1000, SAMPLED_CANDIDATES = 1000 };
+static const double hopeless_ratio = 100; // of two estimates
+static const double least_gain = 0.02;    // over the default; any less may be noise
+
+static int intern(Context *context, StringList *names, const char *name, size_t length) {
+    for (int i = 0; i < names->count; i++)
+        if (strncmp(names->items[i], name, length) == 0 && !names->items[i][length])
+            return i;
+    PUSH(context, *names, format(context, "%.*s", (int)length, name));
+    return names->count - 1;
+}
+
+// A number stands as its logarithm, and words lie far from each other.
+static void extract_features(Space *space, Candidate *candidate) {
+    for (const char *field = candidate->text; *field; field += *field == ' ') {
+        const char *value = strchr(field, '=') + 1, *end = field + strcspn(field, " ");
+        char name[64];
+        for (int part = 0; value < end; part++) {
+            int length = snprintf(name, sizeof name, "%d%.*s", part, (int)strcspn(field, "="), field);
+            float *feature =
+                &candidate->features[intern(space->context, &space->fields, name, (size_t)length) % FEATURE_COUNT];
+            if (!isdigit((unsigned char)*value)) {
+                *feature = 100.0F * (float)(1 + intern(space->context, &space->words, value, (size_t)(end - value)));
+                break;
+            }
+            char *rest;
+            *feature = log2f(fmaxf((float)strtol(value, &rest, 10), 0.25F));
+            value = rest + 1;
+        }
+        field = end;
+    }
+}
+
+static Candidate *add_candidate(Space *space, Layer *layer, const Schedule *schedule) {
+    Context *context = space->context;
+    const char *text = schedule_text(context, schedule);
+    Candidate *candidate;
+    HASH_FIND_STR(layer->by_text, text, candidate);
+    if (candidate)
+        return candidate;
+    candidate = NEW(context, Candidate);
+    *candidate = (Candidate){.layer = layer, .text = text};
+    candidate->estimate = estimate_nanoseconds(layer->problems.items[0], schedule, space->target->architecture);
+    extract_features(space, candidate);
+    HASH_ADD_KEYPTR(hh, layer->by_text, text, strlen(text), candidate);
+    PUSH(context, layer->pool, candidate);
+    return candidate;
+}
+
+static bool is_legal(const Space *space, const Layer *layer, const Schedule *schedule) {
+    const int *local = schedule->local;
+    if ((layer->method != UNSET && schedule->method != layer->method) ||
+        local[0] * local[1] * local[2] > space->target->architecture->max_group)
+        return false;
+    for (int i = 0; i < layer->problems.count; i++)
+        if (schedule_fault(layer->problems.items[i], schedule, space->target->architecture))
+            return false;
+    return true;
+}
+
+static Candidate *add_if_legal(Space *space, Layer *layer, const Schedule *schedule) {
+    return is_legal(space, layer, schedule) ? add_candidate(space, layer, schedule) : NULL;
+}
+
+typedef struct {
+    const Space *space;
+    const char *text;
+    Schedule schedule;
+} Parsing;
+
+static void parse(void *argument) {
+    Parsing *parsing = argument;
+    Schedule fields = parse_schedule(parsing->space->context, parsing->text, parsing->space->target);
+    parsing->schedule = fill_schedule(fields, &plain_schedule);
+}
+
+static Schedule schedule_of(const Space *space, const Candidate *candidate) {
+    Parsing parsing = {.space = space, .text = candidate->text};
+    parse(&parsing);
+    return parsing.schedule;
+}
+
+Candidate *candidate_for_text(Space *space, Layer *layer, const char *text) {
+    Parsing parsing = {.space = space, .text = text};
+    return attempt(space->context, parse, &parsing) ? add_if_legal(space, layer, &parsing.schedule) : NULL;
+}
+
+Candidate *candidate_for_fields(Space *space, Layer *layer, const Schedule *fields) {
+    Schedule forced = *fields;
+    if (forced.method == UNSET)
+        forced.method = schedule_of(space, layer->standard).method;
+    if (!allows_method(layer->problems.items[0], forced.method))
+        return NULL;
+    Schedule schedule = complete_schedule(layer->problems.items[0], space->target, &forced);
+    return add_if_legal(space, layer, &schedule);
+}
+
+int find_layer(const Space *space, const char *key) {
+    for (int i = 0; i < space->layers.count; i++)
+        if (strcmp(space->layers.items[i]->key, key) == 0)
+            return i;
+    return -1;
+}
+
+Space survey_layers(const Program *program) {
+    Context *context = program->graph->context;
+    Space space = {.context = context, .target = program->options->target};
+    for (int id = 0; id < program->graph->nodes.count; id++) {
+        const Decision *decision = program->graph->nodes.items[id]->decision;
+        if (!decision)
+            continue;
+        int known = find_layer(&space, decision->key), method = decision->schedule.method;
+        Layer *layer = known < 0 ? NEW(context, Layer) : space.layers.items[known];
+        PUSH(context, layer->problems, &decision->problem);
+        if (known >= 0)
+            continue;
+        layer->key = decision->key;
+        layer->method = method == (int)program->options->conv_method ? method : UNSET;
+        layer->best = layer->standard = add_candidate(&space, layer, &decision->schedule);
+        study(context, layer->standard);
+        PUSH(context, space.layers, layer);
+    }
+    return space;
+}
+
+static void enqueue(Space *space, Candidate *candidate) {
+    if (candidate)
+        PUSH(space->context, candidate->layer->queue, candidate);
+}
+
+static void queue_with_local_size(Space *space, const Candidate *base, const int *local) {
+    Schedule schedule = schedule_of(space, base);
+    memcpy(schedule.local, local, sizeof schedule.local);
+    enqueue(space, add_if_legal(space, base->layer, &schedule));
+}
+
+void queue_local_sizes(Space *space, const Candidate *base) {
+    for (int threads = space->target->architecture->max_group; threads; threads /= 2)
+        for (int z = 1; z <= threads; z *= 2)
+            for (int y = 1; y * z <= threads; y *= 2)
+                queue_with_local_size(space, base, (int[]){threads / y / z, y, z});
+}
+
+typedef struct {
+    Schedule schedule;
+    double estimate;
+} Ranked;
+
+typedef struct {
+    const Space *space;
+    const Layer *layer;
+    LIST(Ranked) all;
+} Ranking;
+
+static void rank(const Schedule *schedule, void *state) {
+    Ranking *ranking = state;
+    double estimate =
+        estimate_nanoseconds(ranking->layer->problems.items[0], schedule, ranking->space->target->architecture);
+    if (estimate < ranking->layer->standard->estimate * hopeless_ratio)
+        PUSH(ranking->space->context, ranking->all, {*schedule, estimate});
+}
+
+static int compare_estimates(const void *left, const void *right) {
+    const Ranked *a = left, *b = right;
+    return (a->estimate > b->estimate) - (a->estimate < b->estimate);
+}
+
+void add_ranked_candidates(Space *space, Layer *layer) {
+    Schedule forced = unset_schedule();
+    forced.method = layer->method;
+    Ranking ranking = {.space = space, .layer = layer};
+    visit_candidates(layer->problems.items[0], space->target, &forced, rank, &ranking);
+    if (ranking.all.count)
+        qsort(ranking.all.items, (size_t)ranking.all.count, sizeof(Ranked), compare_estimates);
+    layer->least_estimate = ranking.all.count ? ranking.all.items[0].estimate : layer->standard->estimate;
+    unsigned methods = 1U << schedule_of(space, layer->standard).method;
+    for (int i = 0; i < ranking.all.count; i++) {
+        const Schedule *schedule = &ranking.all.items[i].schedule;
+        if (i < LEADING_CANDIDATES || i % (ranking.all.count / SAMPLED_CANDIDATES + 1) == 0)
+            add_if_legal(space, layer, schedule);
+        // Each other method gets a try, in the form that the compiler would give it.
+        forced.method = schedule->method;
+        if (!(methods >> forced.method & 1))
+            enqueue(space, candidate_for_fields(space, layer, &forced));
+        methods |= 1U << forced.method;
+    }
+    release(space->context, ranking.all.items);
+    if (space->target->architecture->named_local_size)
+        queue_with_local_size(space, layer->standard, space->target->architecture->named_local_size->size);
+}
+
+// Halves or doubles each number from `from` on, in `text`.
+static void vary_numbers(Space *space, Layer *layer, const char *text, size_t from, int changes) {
+    for (size_t at = from; text[at]; at++) {
+        if (!isdigit((unsigned char)text[at]) || !strchr("=x", text[at - 1]))
+            continue;
+        char *rest;
+        long number = strtol(text + at, &rest, 10), others[] = {number ? number * 2 : 1, number / 2};
+        for (int i = 0; i < (number ? 2 : 1); i++) {
+            char *varied = format(space->context, "%.*s%ld%s", (int)at, text, others[i], rest);
+            candidate_for_text(space, layer, varied);
+            if (changes > 1)
+                vary_numbers(space, layer, varied, strlen(varied) - strlen(rest), changes - 1);
+            release(space->context, varied);
+        }
+    }
+}
+
+void add_neighbours(Space *space, Layer *layer) {
+    if (layer->widened != layer->best)
+        vary_numbers(space, layer, layer->best->text, 1, 2);
+    layer->widened = layer->best;
+}
+
+void study(Context *context, Candidate *candidate) {
+    if (!candidate->is_studied)
+        PUSH(context, candidate->layer->studied, candidate);
+    candidate->is_studied = true;
+}
+
+static double saved_within(const Candidate *candidate, int depth) {
+    double saved = 0;
+    for (int i = 0; i < candidate->swallowed.count && depth > 0; i++) {
+        const Candidate *alone = candidate->swallowed.items[i].layer->best;
+        if (alone->state == TIMED)
+            saved += candidate->swallowed.items[i].count * (alone->ms - saved_within(alone, depth - 1));
+    }
+    return saved;
+}
+
+// Layers that share a key can swallow each other, so the depth has a limit.
+double saved_ms(const Candidate *candidate) {
+    return saved_within(candidate, 2);
+}
+
+void choose_best(Space *space) {
+    for (int i = 0; i < space->layers.count; i++) {
+        Layer *layer = space->layers.items[i];
+        Candidate *best = layer->standard;
+        double least = INFINITY;
+        for (int j = 0; j < layer->studied.count; j++) {
+            Candidate *candidate = layer->studied.items[j];
+            double ms = candidate->ms * (candidate == layer->standard ? 1 - least_gain : 1) - saved_ms(candidate);
+            if (candidate->state == TIMED && !candidate->is_unchecked && ms < least) {
+                least = ms;
+                best = candidate;
+            }
+        }
+        layer->best = best;
+    }
+}
