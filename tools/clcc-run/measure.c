@@ -21,6 +21,8 @@ static int compare_times(const void *a, const void *b) {
 }
 
 static double percentile(Samples samples, int percent) {
+    if (!samples.items)
+        return 0;
     qsort(samples.items, (size_t)samples.count, sizeof(double), compare_times);
     return samples.items[(samples.count - 1) * percent / 100];
 }

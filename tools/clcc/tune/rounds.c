@@ -171,7 +171,6 @@ bool run_round(Tuner *tuner) {
     double start = clock_ms();
     for (int i = 0; i < tuner->space.layers.count && !tuner->trials[0].child; i++) {
         Candidate *standard = tuner->trials[0].choices[i] = tuner->space.layers.items[i]->standard;
-        standard->layer->tries += standard->state == UNTRIED;
         standard->state = standard->state == UNTRIED ? PENDING : standard->state;
     }
     int count = 1, settled = tuner->settled;

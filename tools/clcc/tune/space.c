@@ -116,6 +116,20 @@ int find_layer(const Space *space, const char *key) {
     return -1;
 }
 
+static void add_problem(Space *space, int layer, const Decision *decision) {
+    PUSH(space->context, space->layers.items[layer]->problems, &decision->problem);
+}
+
+static void add_layer(Space *space, const Decision *decision, const CompileOptions *options) {
+    Layer *layer = NEW(space->context, Layer);
+    layer->key = decision->key;
+    layer->method = decision->schedule.method == (int)options->conv_method ? decision->schedule.method : UNSET;
+    PUSH(space->context, space->layers, layer);
+    add_problem(space, space->layers.count - 1, decision);
+    layer->best = layer->standard = add_candidate(space, layer, &decision->schedule);
+    study(space->context, layer->standard);
+}
+
 Space survey_layers(const Program *program) {
     Context *context = program->graph->context;
     Space space = {.context = context, .target = program->options->target};
@@ -123,16 +137,11 @@ Space survey_layers(const Program *program) {
         const Decision *decision = program->graph->nodes.items[id]->decision;
         if (!decision)
             continue;
-        int known = find_layer(&space, decision->key), method = decision->schedule.method;
-        Layer *layer = known < 0 ? NEW(context, Layer) : space.layers.items[known];
-        PUSH(context, layer->problems, &decision->problem);
-        if (known >= 0)
-            continue;
-        layer->key = decision->key;
-        layer->method = method == (int)program->options->conv_method ? method : UNSET;
-        layer->best = layer->standard = add_candidate(&space, layer, &decision->schedule);
-        study(context, layer->standard);
-        PUSH(context, space.layers, layer);
+        int known = find_layer(&space, decision->key);
+        if (known < 0)
+            add_layer(&space, decision, program->options);
+        else
+            add_problem(&space, known, decision);
     }
     return space;
 }
