@@ -9,6 +9,9 @@ typedef struct {
     const Node *node;
     Point point;
     Value value;
+    Text kept;  // the condition on which an element gets this far, if this step drops some
+    int source; // the step that it takes its coordinates from
+    int branch; // the latest step on the way here, or itself, that has a condition; or the anchor's
 } Step;
 
 static const Step *find_step(const Step *steps, int count, const Node *node) {
@@ -37,21 +40,23 @@ static bool into_view(const Node *view, Point *point, Text *kept) {
     return true;
 }
 
-static bool find_points(const Kernel *kernel, Shape limits, Step *steps, Text *kept) {
+static bool find_points(const Kernel *kernel, Shape limits, Step *steps) {
+    Context *context = steps[0].kept.context;
     for (int axis = 0; axis < limits.rank; axis++)
-        if (!require_range(kept, steps[0].point.at[axis], steps[0].point.lanes, 0, limits.dims[axis]))
+        if (!require_range(&steps[0].kept, steps[0].point.at[axis], steps[0].point.lanes, 0, limits.dims[axis]))
             return false;
     for (int i = 1; i <= kernel->epilogue.count; i++) {
         const Node *node = kernel->epilogue.items[i - 1];
         const Step *source = NULL;
         for (int j = 0; !source; j++)
             source = find_step(steps, i, node->inputs[j]);
-        steps[i] = (Step){.node = node, .point = source->point};
-        if (node->op == OP_VIEW && !into_view(node, &steps[i].point, kept))
+        steps[i] = (Step){node, source->point, .kept = {.context = context}, .source = (int)(source - steps)};
+        if (node->op == OP_VIEW && !into_view(node, &steps[i].point, &steps[i].kept))
             return false;
+        steps[i].branch = steps[i].kept.length ? i : source->branch;
         if (node->op == OP_RESHAPE) {
-            steps[i].point = origin_point(kept->context, source->point.lanes);
-            index_unflatten(index_flatten(kept->context, source->point.at, source->node->shape), node->shape,
+            steps[i].point = origin_point(context, source->point.lanes);
+            index_unflatten(index_flatten(context, source->point.at, source->node->shape), node->shape,
                             steps[i].point.at);
         }
     }
@@ -71,27 +76,38 @@ static Value compute_step(Routine *routine, const Step *steps, int index) {
     return apply_function(routine, node->function, node->type, node->inputs[0]->type, operands);
 }
 
+// Computes and stores the steps under one condition, and then the crops that branch off them.
+static void store_branch(Routine *routine, Step *steps, int branch) {
+    const Kernel *kernel = routine->writer->kernel;
+    int count = kernel->epilogue.count + 1;
+    const Text *kept = &steps[branch].kept;
+    int mark = kept->length ? open_scope(routine, format(routine->context, "if (%s)", text_string(kept))) : 0;
+    for (int i = 1; i < count; i++)
+        if (steps[i].branch == branch)
+            steps[i].value = compute_step(routine, steps, i);
+    for (int i = 0; i < kernel->stores.count; i++) {
+        const Step *step = find_step(steps, count, kernel->stores.items[i].node);
+        if (step->branch == branch)
+            store(routine, &kernel->stores.items[i].place, step->point, step->value);
+    }
+    for (int i = branch + 1; i < count; i++)
+        if (steps[i].branch == i && steps[steps[i].source].branch == branch)
+            store_branch(routine, steps, i);
+    if (kept->length)
+        close_scope(routine, mark);
+}
+
 static void store_lanes(Routine *routine, Point point, Value value, Shape limits) {
     Context *context = routine->context;
     const Kernel *kernel = routine->writer->kernel;
-    int count = kernel->epilogue.count + 1;
-    Step *steps = NEW_ARRAY(context, Step, count);
-    steps[0] = (Step){kernel->anchor, point, value};
-    Text kept = {.context = context};
-    if (!find_points(kernel, limits, steps, &kept)) {
-        for (int half = 0; half < 2; half++)
-            store_lanes(routine, half_of_point(point, half), half_of_value(context, value, half), limits);
+    Step *steps = NEW_ARRAY(context, Step, kernel->epilogue.count + 1);
+    steps[0] = (Step){kernel->anchor, point, value, .kept = {.context = context}};
+    if (find_points(kernel, limits, steps)) {
+        store_branch(routine, steps, 0);
         return;
     }
-    int mark = kept.length ? open_scope(routine, format(context, "if (%s)", text_string(&kept))) : 0;
-    for (int i = 1; i < count; i++)
-        steps[i].value = compute_step(routine, steps, i);
-    for (int i = 0; i < kernel->stores.count; i++) {
-        const Step *step = find_step(steps, count, kernel->stores.items[i].node);
-        store(routine, &kernel->stores.items[i].place, step->point, step->value);
-    }
-    if (kept.length)
-        close_scope(routine, mark);
+    for (int half = 0; half < 2; half++)
+        store_lanes(routine, half_of_point(point, half), half_of_value(context, value, half), limits);
 }
 
 void finish_store(Routine *routine, Point point, Shape limits) {

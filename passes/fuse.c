@@ -29,17 +29,8 @@ static bool is_reordering(const Node *node) {
     return true;
 }
 
-// A crop ends the store early, so nothing else may need what comes before it.
-static bool has_one_use_from_anchor(const Node *node, const Fusion *fusions) {
-    const Kernel *kernel = fusions[node->id].kernel;
-    for (int i = 0; i < kernel->epilogue.count; i++)
-        if (kernel->epilogue.items[i]->users > 1)
-            return false;
-    return kernel->anchor->users == 1;
-}
-
 static int epilogue_tensors(const Kernel *kernel, const Node *node, const Fusion *fusions) {
-    int count = node->users > 1;
+    int count = node->users > 1 || is_crop(node);
     for (int i = 0; i < node->input_count; i++)
         count += fusions[node->inputs[i]->id].kernel == kernel ? 0 : fusions[node->inputs[i]->id].loads;
     return count;
@@ -67,9 +58,7 @@ static const Fusion *find_host(const Node *node, const Fusion *fusions) {
             return NULL;
         host = operand;
     }
-    if (!host || !has_room(host->kernel, node, fusions))
-        return NULL;
-    return !is_crop(node) || has_one_use_from_anchor(node->inputs[0], fusions) ? host : NULL;
+    return host && has_room(host->kernel, node, fusions) ? host : NULL;
 }
 
 // In instructions, roughly. A second operand of full size counts too, since it doubles the loads.

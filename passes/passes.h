@@ -6,6 +6,7 @@
 void recognize_normalizations(Program *program);
 void split_lines(Program *program);
 void use_integer_products(Program *program);
+void join_products(Program *program);
 void fold_scales(Program *program);
 void lower_products(Program *program);
 void simplify(Program *program);

@@ -12,6 +12,7 @@ static const struct {
     {"normalizations", recognize_normalizations, true},
     {"split-lines", split_lines, true},
     {"integer-products", use_integer_products, true},
+    {"join-products", join_products, true},
     {"fold-scales", fold_scales, true},
     {"lower-products", lower_products, true},
     {"simplify", simplify, true},

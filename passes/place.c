@@ -148,10 +148,11 @@ static void place_floating(Placing *placing, Node *node) {
         note_operands(placing, node, needs->reader, needs->is_reread);
 }
 
-// Readers can reorder or widen a tensor themselves for nothing, and the narrow form is less to store.
+// Readers can reorder or widen a tensor themselves for nothing, and the narrow form is less to store. So is
+// a crop, unless the rest is needed too.
 static bool is_better_left_to_readers(const Node *node) {
     if (node->op != OP_ELEMENTWISE)
-        return !is_anchor(node) && !is_crop(node);
+        return !is_anchor(node) && !(is_crop(node) && node->inputs[0]->users == 1);
     bool converts = node->function == FN_CAST || node->function == FN_DEQUANTIZE;
     return converts && type_size(node->type) > type_size(node->inputs[0]->type);
 }

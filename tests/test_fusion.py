@@ -73,6 +73,15 @@ def test_a_shared_result_is_stored_by_the_launch_that_makes_it(tmp_path):
     assert len(checked_plan(model, tmp_path, "bifrost").launches) == 1
 
 
+def test_parts_of_a_result_are_finished_by_the_launch_that_makes_it(tmp_path):
+    model = Builder()
+    y = convolve(model, model.input([1, 4, 6, 6]), 4, 12)
+    parts = model.node_outputs("Split", y, model.constant([4, 3, 5]), count=3, axis=1)
+    rows = model.node("Slice", parts[2], model.constant([1]), model.constant([4]), model.constant([2]))
+    model.output(parts[0], model.node("Sigmoid", parts[1]), parts[2], model.node("Relu", rows))
+    assert len(checked_plan(model, tmp_path, "bifrost").launches) == 1
+
+
 def test_equal_layers_share_a_kernel_and_two_buffers(tmp_path):
     model = Builder()
     x = model.input([1, 8, 8, 8])
