@@ -29,13 +29,24 @@ static int64_t bytes_moved(const Buffer *buffer, const Node *node, int64_t bands
     return shape_count(node->shape) * type_size(buffer->type) / (buffer->kind == BUFFER_WEIGHTS ? 1 : bands);
 }
 
+// Of a table, a gather reads no more than it yields.
+static const Node *part_read(const Kernel *kernel, const Node *whole) {
+    for (int i = 0; i < kernel->nodes.count; i++) {
+        const Node *node = kernel->nodes.items[i];
+        if (node->op == OP_GATHER && node->inputs[0] == whole && shape_count(node->shape) < shape_count(whole->shape))
+            return node;
+    }
+    return whole;
+}
+
 static void add_costs(json_t *launch, const Kernel *kernel, int64_t bands) {
     int64_t operations = 0, activations = 0, weights = 0;
     for (int i = 0; i < kernel->nodes.count; i++)
         operations += node_operations(kernel->nodes.items[i]) / bands;
     for (int i = 0; i < kernel->reads.count; i++) {
         const Buffer *buffer = kernel->reads.items[i];
-        *(buffer->kind == BUFFER_WEIGHTS ? &weights : &activations) += bytes_moved(buffer, buffer->node, bands);
+        *(buffer->kind == BUFFER_WEIGHTS ? &weights : &activations) +=
+            bytes_moved(buffer, part_read(kernel, buffer->node), bands);
     }
     for (int i = 0; i < kernel->stores.count; i++)
         activations += bytes_moved(kernel->stores.items[i].place.buffer, kernel->stores.items[i].node, bands);

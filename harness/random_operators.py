@@ -210,6 +210,52 @@ def normalization(graph: RandomGraph) -> None:
     graph.node(f"{kind}Normalization", x, *parameters, epsilon=0.01, **attributes)
 
 
+def spelled_normalization(graph: RandomGraph) -> None:
+    """A softmax, or a layer or RMS normalisation, in the arithmetic that exporters write; sometimes only nearly."""
+    x = graph.tensor("f", NOT_SCALARS)
+    axes = graph.constant(some_axes(graph, x)[:2])
+    later_axes = axes if graph.chance(0.8) else graph.constant(some_axes(graph, x)[:2])
+    if graph.chance(0.3):
+        powers = graph.node("Exp", graph.node("Sub", x, graph.move("ReduceMax", x, axes)))
+        graph.node("Div", powers, graph.node("ReduceSum", powers, later_axes))
+        return
+    offset = graph.node("Sub", x, graph.node("ReduceMean", x, axes)) if graph.chance(0.7) else x
+    variance = graph.node("ReduceMean", graph.node("Mul", offset, offset), later_axes)
+    graph.node("Div", offset, graph.node("Sqrt", graph.node("Add", variance, graph.constant(0.1, np.float32))))
+
+
+def group_normalization(graph: RandomGraph) -> None:
+    x = graph.tensor("f", IMAGES)
+    groups = math.gcd(x.shape[1], graph.pick([1, 2, 3, 4]))
+    rows = graph.move("Reshape", x, graph.constant([0, groups, -1]))
+    rows = graph.node("InstanceNormalization", rows, graph.weight(groups), graph.weight(groups), epsilon=0.01)
+    graph.move("Reshape", rows, graph.constant(x.shape))
+
+
+def projections(graph: RandomGraph) -> None:
+    x = graph.tensor("f", range(2, 5))
+    for _ in range(graph.integer(2, 5)):
+        columns = graph.pick([16, 16, 32, 48])
+        product = graph.node("MatMul", x, graph.weight(x.shape[-1], columns))
+        if graph.chance(0.5):
+            graph.node("Add", product, graph.operand(graph.pick([[columns], product.shape])))
+
+
+def recurrent(graph: RandomGraph) -> None:
+    x, hidden, direction = graph.tensor("f", [3]), graph.size(), graph.pick(["forward", "reverse", "bidirectional"])
+    operator, gates, outputs = graph.pick([("RNN", 1, 2), ("GRU", 3, 2), ("LSTM", 4, 3)])
+    directions = 1 + (direction == "bidirectional")
+    weights = [graph.weight(directions, gates * hidden, size) for size in (x.shape[2], hidden)]
+    states = [graph.operand([directions, x.shape[1], hidden]) for _ in range(graph.integer(0, outputs - 1))]
+    graph.node(
+        operator,
+        *[x, *weights, graph.weight(directions, 2 * gates * hidden), None, *states],
+        count=graph.integer(1, outputs),
+        hidden_size=hidden,
+        direction=direction,
+    )
+
+
 def matrix_product(graph: RandomGraph) -> None:
     x = graph.tensor("f", NOT_SCALARS)
     if x.rank == 2 and graph.chance(0.5):
@@ -279,7 +325,7 @@ STEPS: list[Step] = [
     *[transpose, reshape, concat, matrix_product] * 3,
     *[slicing, reduction, pool, normalization, cast] * 2,
     *[split, pad, repeat, blocks, gather, scatter, ranking, running_sum, softmax, resize],
-    *[comparison, integer_arithmetic, quantize],
+    *[comparison, integer_arithmetic, quantize, spelled_normalization, group_normalization, projections, recurrent],
 ]
 
 

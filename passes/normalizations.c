@@ -152,10 +152,34 @@ static Node *rebuild(Node *node) {
     }
 }
 
+// PyTorch's group normalisation: an instance normalisation of [images, groups, the rest], which is then reshaped to
+// `image`. With the channels as an axis of their own, the tensors can stay channels-last.
+static Node *regroup(Node *node, Shape image) {
+    const int64_t *dims = node->shape.dims;
+    if (node->shape.rank != 3 || image.rank < 3 || dims[0] != image.dims[0] || image.dims[1] % dims[1])
+        return NULL;
+    if (node->op == OP_NORMALIZE && node->normalize.axes == 1U << 2) {
+        Shape groups = SHAPE(dims[0], dims[1], image.dims[1] / dims[1], shape_span(image, 2, image.rank));
+        return ir_normalize(node->normalize.kind, ir_reshape(node->inputs[0], groups), 3U << 2,
+                            node->normalize.epsilon);
+    }
+    if (!is_function(node, FN_ADD) && !is_function(node, FN_MULTIPLY))
+        return NULL;
+    Node *x = node->inputs[0], *parameter = node->inputs[1];
+    dims = parameter->shape.dims;
+    bool follows = x->op == OP_NORMALIZE || (node->function == FN_ADD && is_function(x, FN_MULTIPLY));
+    x = follows && dims[2] == 1 && shape_equal(x->shape, node->shape) ? regroup(x, image) : NULL;
+    return x ? ir_binary(node->function, x, ir_reshape(parameter, SHAPE(dims[0], dims[1], 1, 1))) : NULL;
+}
+
 static Node *recognize(Node *node, void *state) {
     (void)state;
-    Node *found = node->op == OP_ELEMENTWISE && type_is_float(node->type) && !node->is_constant ? rebuild(node) : NULL;
-    return found ? found : node;
+    if (!type_is_float(node->type) || node->is_constant)
+        return node;
+    Node *found = node->op == OP_ELEMENTWISE ? rebuild(node)
+                  : node->op == OP_RESHAPE   ? regroup(node->inputs[0], node->shape)
+                                             : NULL;
+    return found ? ir_reshape(found, node->shape) : node;
 }
 
 void recognize_normalizations(Program *program) {

@@ -4,6 +4,7 @@
 #include "passes/program.h"
 
 void recognize_normalizations(Program *program);
+void split_rows(Program *program);
 void split_lines(Program *program);
 void use_integer_products(Program *program);
 void join_products(Program *program);

@@ -11,6 +11,7 @@ static const struct {
 } pipeline[] = {
     {"normalizations", recognize_normalizations, true},
     {"split-lines", split_lines, true},
+    {"split-rows", split_rows, true},
     {"integer-products", use_integer_products, true},
     {"join-products", join_products, true},
     {"fold-scales", fold_scales, true},
