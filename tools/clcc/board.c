@@ -64,7 +64,7 @@ const char *complaint(Context *context, const char *errors) {
     char *text = format(context, "%s", device ? device + 1 : errors);
     for (size_t length = strlen(text); length && strchr("\r\n", text[length - 1]);)
         text[--length] = '\0';
-    return *text ? text : "it ended without a message";
+    return *text ? text : "it left no message";
 }
 
 static Bytes call(Context *context, const char *const *command, Bytes input) {

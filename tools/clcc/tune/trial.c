@@ -148,13 +148,21 @@ void ask(Trial *trial, const char *request) {
     expect_reply(trial);
 }
 
+static const char *cause_of_end(const Board *board, const Trial *trial) {
+    Context *context = board->context;
+    const char *message = complaint(context, read_file(context, file_path(board, trial, "log")).data);
+    siginfo_t end = {0};
+    waitid(P_PID, (id_t)trial->child, &end, WEXITED | WNOWAIT);
+    return end.si_code == CLD_EXITED ? message : format(context, "signal %d ended it; %s", end.si_status, message);
+}
+
 static void hear(const Board *board, Trial *trial) {
     char piece[1 << 14];
     ssize_t size = read(trial->socket, piece, sizeof piece);
     if (!trial->accounts)
         trial->accounts = json_load_file(file_path(board, trial, "json"), 0, NULL);
     if (size <= 0) {
-        stop_trial(trial, complaint(board->context, read_file(board->context, file_path(board, trial, "log")).data));
+        stop_trial(trial, cause_of_end(board, trial));
         return;
     }
     text_append(&trial->heard, piece, (size_t)size);
