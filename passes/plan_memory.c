@@ -15,7 +15,20 @@ typedef struct {
     int64_t size;
 } Lifetime;
 
-typedef LIST(const Lifetime *) LifetimeList;
+typedef struct {
+    int64_t start, end;
+} Range;
+
+// In order, and never touching.
+typedef LIST(Range) Ranges;
+
+// A node of a binary tree over the launches. With it, thousands of buffers that live together cost no more each than a
+// few.
+typedef struct Period {
+    int first, last;
+    Ranges throughout, sometime; // taken for all of the period, and not its parent's; taken within it
+    struct Period *halves;
+} Period;
 
 static void use_at(Lifetime *lifetimes, Buffer *buffer, int launch) {
     Lifetime *lifetime = &lifetimes[buffer->id];
@@ -33,24 +46,66 @@ static int largest_first(const void *left, const void *right) {
     return a->buffer ? b->buffer->id - a->buffer->id : 0;
 }
 
-static int lowest_first(const void *left, const void *right) {
-    int64_t a = (*(const Lifetime *const *)left)->buffer->offset, b = (*(const Lifetime *const *)right)->buffer->offset;
-    return (a > b) - (a < b);
+static Period make_period(Context *context, int first, int last) {
+    Period period = {.first = first, .last = last};
+    if (first < last) {
+        period.halves = NEW_ARRAY(context, Period, 2);
+        period.halves[0] = make_period(context, first, (first + last) / 2);
+        period.halves[1] = make_period(context, (first + last) / 2 + 1, last);
+    }
+    return period;
 }
 
-// `placed` lists, for each launch, what is placed so far and live then.
-static int64_t lowest_gap(Context *context, const Lifetime *lifetime, const LifetimeList *placed) {
-    LifetimeList others = {0};
-    for (int launch = lifetime->first; launch <= lifetime->last; launch++)
-        for (int i = 0; i < placed[launch].count; i++)
-            if (launch == lifetime->first || placed[launch].items[i]->first == launch)
-                PUSH(context, others, placed[launch].items[i]);
-    if (others.count)
-        qsort(others.items, (size_t)others.count, sizeof others.items[0], lowest_first);
+static void add_range(Context *context, Ranges *ranges, Range range) {
+    Ranges sum = {0};
+    int i = 0;
+    for (; i < ranges->count && ranges->items[i].end < range.start; i++)
+        PUSH(context, sum, ranges->items[i]);
+    for (; i < ranges->count && ranges->items[i].start <= range.end; i++)
+        range = (Range){min64(range.start, ranges->items[i].start), max64(range.end, ranges->items[i].end)};
+    PUSH(context, sum, range);
+    for (; i < ranges->count; i++)
+        PUSH(context, sum, ranges->items[i]);
+    release(context, ranges->items);
+    *ranges = sum;
+}
+
+static bool meets(const Lifetime *lifetime, const Period *period) {
+    return lifetime->first <= period->last && period->first <= lifetime->last;
+}
+
+static bool covers(const Lifetime *lifetime, const Period *period) {
+    return lifetime->first <= period->first && period->last <= lifetime->last;
+}
+
+static void occupy(Context *context, Period *period, const Lifetime *lifetime) {
+    if (!meets(lifetime, period))
+        return;
+    Range range = {lifetime->buffer->offset, lifetime->buffer->offset + lifetime->size};
+    add_range(context, &period->sometime, range);
+    if (covers(lifetime, period))
+        add_range(context, &period->throughout, range);
+    else
+        for (int half = 0; half < 2; half++)
+            occupy(context, &period->halves[half], lifetime);
+}
+
+// Moves the offset past what is in its way. It is free only if it does not move.
+static int64_t skip_taken(const Period *period, const Lifetime *lifetime, int64_t offset) {
+    if (!meets(lifetime, period))
+        return offset;
+    Ranges taken = covers(lifetime, period) ? period->sometime : period->throughout;
+    for (int i = 0; i < taken.count && taken.items[i].start < offset + lifetime->size; i++)
+        offset = max64(offset, taken.items[i].end);
+    for (int half = 0; half < 2 && !covers(lifetime, period); half++)
+        offset = skip_taken(&period->halves[half], lifetime, offset);
+    return offset;
+}
+
+static int64_t lowest_gap(const Period *run, const Lifetime *lifetime) {
     int64_t offset = 0;
-    for (int i = 0; i < others.count && others.items[i]->buffer->offset < offset + lifetime->size; i++)
-        offset = max64(offset, others.items[i]->buffer->offset + others.items[i]->size);
-    release(context, others.items);
+    for (int64_t next; (next = skip_taken(run, lifetime, offset)) > offset;)
+        offset = next;
     return offset;
 }
 
@@ -67,15 +122,17 @@ void plan_memory(Program *program) {
     }
     qsort(lifetimes, (size_t)count, sizeof *lifetimes, largest_first);
 
-    LifetimeList *placed = NEW_ARRAY(context, LifetimeList, program->launches.count);
-    int64_t *live_bytes = NEW_ARRAY(context, int64_t, program->launches.count);
+    Period run = make_period(context, 0, program->launches.count - 1);
+    int64_t *live_changes = NEW_ARRAY(context, int64_t, program->launches.count + 1), live_bytes = 0;
     for (const Lifetime *lifetime = lifetimes; lifetime < lifetimes + count && lifetime->buffer; lifetime++) {
-        lifetime->buffer->offset = lowest_gap(context, lifetime, placed);
+        lifetime->buffer->offset = lowest_gap(&run, lifetime);
+        occupy(context, &run, lifetime);
         program->scratch_bytes = max64(program->scratch_bytes, lifetime->buffer->offset + lifetime->size);
-        for (int launch = lifetime->first; launch <= lifetime->last; launch++) {
-            PUSH(context, placed[launch], lifetime);
-            live_bytes[launch] += lifetime->size;
-            program->peak_live_bytes = max64(program->peak_live_bytes, live_bytes[launch]);
-        }
+        live_changes[lifetime->first] += lifetime->size;
+        live_changes[lifetime->last + 1] -= lifetime->size;
+    }
+    for (int launch = 0; launch < program->launches.count; launch++) {
+        live_bytes += live_changes[launch];
+        program->peak_live_bytes = max64(program->peak_live_bytes, live_bytes);
     }
 }
