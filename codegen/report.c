@@ -17,8 +17,8 @@ static int64_t node_operations(const Node *node) {
     int64_t count = shape_count(node->shape);
     switch (node->op) {
     case OP_ELEMENTWISE: return count;
-    case OP_MATMUL: return 2 * count * node->inputs[0]->shape.dims[2];
-    case OP_CONV: return 2 * count * shape_count(node->inputs[1]->shape) / node->shape.dims[1];
+    case OP_MATMUL:
+    case OP_CONV: return 2 * count * product_depth(node);
     case OP_TILE_TRANSFORM: return count * (node->inputs[0]->shape.dims[0] + node->inputs[0]->shape.dims[1]);
     default: return node->op >= OP_SCATTER ? shape_count(node->inputs[0]->shape) : 0;
     }

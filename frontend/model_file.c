@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 // protobuf-c recurses once for each nested message. A subgraph takes three.
-enum { MAX_MESSAGE_DEPTH = 200 };
+// A message of two bytes takes a hundred times that once it is parsed.
+enum { MAX_MESSAGE_DEPTH = 200, MAX_MESSAGES = 5000000, MAX_NODES = 250000 };
 enum { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_BYTES = 2, WIRE_32_BITS = 5 };
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     size_t size;
     const char *unknown_field; // the first one
     Onnx__ModelProto *model;
+    int nodes, messages;
 } Parser;
 
 static _Noreturn void fail_as_not_onnx(const Parser *parser) {
@@ -80,12 +82,18 @@ static bool is_only_a_note(const ProtobufCMessageDescriptor *message, uint64_t n
     return false;
 }
 
-// Walks the encoded messages before protobuf-c does, to bound their depth and to find fields that it would skip.
+// Walks the encoded messages before protobuf-c does, to bound their depth and number, and to find fields that it would
+// skip.
 static void scan_message(Parser *parser, Wire wire, const ProtobufCMessageDescriptor *message, int depth) {
     Context *context = parser->file->context;
     if (depth > MAX_MESSAGE_DEPTH)
         fail(context, "'%s' nests its messages more than %d deep; export it with fewer nested subgraphs",
              parser->file->path, MAX_MESSAGE_DEPTH);
+    if (message == &onnx__node_proto__descriptor && ++parser->nodes > MAX_NODES)
+        fail(context, "'%s' has more than %d nodes; export it in several parts", parser->file->path, MAX_NODES);
+    if (++parser->messages > MAX_MESSAGES)
+        fail(context, "'%s' has more than %d parts, such as tensors and attributes; export it in several files",
+             parser->file->path, MAX_MESSAGES);
     while (wire.next < wire.end) {
         uint64_t key = read_varint(parser, &wire), number = key >> 3;
         if (key > UINT32_MAX)

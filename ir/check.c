@@ -20,6 +20,17 @@ void check_same_type(const Node *a, const Node *b) {
         fail(a->graph->context, "operands differ in type: %s and %s", type_name(a->type), type_name(b->type));
 }
 
+void check_constant(const Node *x) {
+    int64_t count = shape_count(x->shape);
+    if (count * type_size(x->type) > INT64_C(1) << 31)
+        fail(x->graph->context, "a constant (%s) would take more than 2 GiB; make it an input of the model",
+             describe(x));
+    if (count && (x->op == OP_MATMUL || x->op == OP_CONV) && product_depth(x) > (INT64_C(1) << 34) / count)
+        fail(x->graph->context,
+             "a constant (%s) would take more than 2^34 multiplications to compute; store it in the model",
+             describe(x));
+}
+
 int64_t count_windows(const Node *x, int axis, int64_t size, int64_t stride, int64_t dilation) {
     check_axis(x, axis);
     if (size < 1 || stride < 1 || dilation < 1)

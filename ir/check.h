@@ -5,6 +5,8 @@
 
 const char *describe(const Node *node); // "float32 1x3x8x8"
 void check_axis(const Node *x, int axis);
+// Refuses a constant that is too large or too slow to compute.
+void check_constant(const Node *x);
 void check_float(const Node *x);
 void check_same_type(const Node *a, const Node *b);
 // How many windows fit along an axis of x: at least one.

@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-static const size_t max_constant_bytes = (size_t)1 << 31;
-
 static Compute *const primitives[OP_COUNT] = {
     [OP_ELEMENTWISE] = compute_elementwise,
     [OP_VIEW] = compute_view,
@@ -70,9 +68,8 @@ static Value *require(Evaluation *evaluation, const Node *node) {
         node = value->node;
         if (node->op == OP_INPUT)
             fail(evaluation->context, "a value that depends on the model's inputs is needed at compile time");
-        if (node->is_constant && byte_count(node) > max_constant_bytes)
-            fail(evaluation->context, "a constant (%s) would take more than 2 GiB; make it an input of the model",
-                 describe(node));
+        if (node->is_constant)
+            check_constant(node);
         if (value->inputs_visited == node->input_count) {
             PUSH(evaluation->context, evaluation->order, value);
             value = value->reader;

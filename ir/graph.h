@@ -212,6 +212,12 @@ static inline bool is_function(const Node *node, Function function) {
     return node->op == OP_ELEMENTWISE && node->function == function;
 }
 
+// The products in each element of an OP_MATMUL or an OP_CONV that is not empty.
+static inline int64_t product_depth(const Node *node) {
+    return node->op == OP_MATMUL ? node->inputs[0]->shape.dims[2]
+                                 : shape_count(node->inputs[1]->shape) / node->shape.dims[1];
+}
+
 static inline bool has_axis(AxisSet axes, int axis) {
     return axes >> axis & 1;
 }

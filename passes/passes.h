@@ -15,6 +15,7 @@ void place_constants(Program *program);
 void fuse_kernels(Program *program);
 void choose_storage(Program *program);
 void shape_launches(Program *program);
+void check_sizes(Program *program);
 void plan_memory(Program *program);
 
 // Whether the node is a constant whose one element is `value`.

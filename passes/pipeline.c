@@ -9,6 +9,7 @@ static const struct {
     void (*run)(Program *program);
     bool rewrites_graph;
 } pipeline[] = {
+    {"check-sizes", check_sizes, false},
     {"normalizations", recognize_normalizations, true},
     {"split-lines", split_lines, true},
     {"split-rows", split_rows, true},
@@ -20,6 +21,8 @@ static const struct {
     {"place-constants", place_constants, true},
     {"fuse-kernels", fuse_kernels, false},
     {"choose-storage", choose_storage, false},
+    // Again, for the buffers.
+    {"check-sizes", check_sizes, false},
     {"shape-launches", shape_launches, false},
     {"plan-memory", plan_memory, false},
 };

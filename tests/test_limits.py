@@ -1,0 +1,109 @@
+"""Past each limit of docs/models.md the refusal is quick and clear. Below them, no index overflows."""
+
+import resource
+import subprocess
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+
+from harness import Builder, assert_close, tool_path
+from harness.oversized import GRAPHS
+
+
+def huge(model, *shape):
+    """A constant of any size that takes no room in the file, and is not just one value repeated."""
+    steps = model.node("Range", model.constant(0.0), model.constant(float(shape[-1])), model.constant(1.0))
+    return model.node("Sin", model.node("Expand", steps, model.constant(shape)))
+
+
+def huge_input(model, *shape, name="x", element=TensorProto.FLOAT):
+    model.graph.input.append(helper.make_tensor_value_info(name, element, shape))
+    return name
+
+
+def save(folder, make):
+    model = Builder()
+    model.output(make(model))
+    onnx.save(model.proto(), folder / "model.onnx")
+    return folder / "model.onnx"
+
+
+def limit_resources():
+    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+    # AddressSanitizer reserves terabytes.
+    if b"__asan_init" not in tool_path("clcc").read_bytes():
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+
+
+def assert_refused_quickly(model, message):
+    command = [tool_path("clcc"), model, "-t", "bifrost", "-o", model.parent / "plan"]
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit_resources, check=False)
+    assert done.returncode == 1 and message in done.stderr and len(done.stderr) < 2000, done.stderr[:2000]
+
+
+SIDE = 1 << 16
+PAST_A_LIMIT = {
+    "rank": (lambda m: m.node("Relu", huge_input(m, *[1] * 9)), "8"),
+    "elements": (lambda m: m.node("Relu", huge_input(m, 1 << 40, 1 << 40)), "too large"),
+    "input": (lambda m: m.node("Relu", huge_input(m, SIDE, SIDE)), "smaller shape"),
+    "reduced input": (lambda m: m.node("ReduceMax", huge_input(m, SIDE, SIDE)), "smaller shape"),
+    "sliced input": (
+        lambda m: m.node("Gather", huge_input(m, SIDE, SIDE), m.input([2], np.int64)),
+        "smaller shape",
+    ),
+    "broadcast": (lambda m: m.node("Add", m.input([SIDE, 1]), m.input([1, SIDE])), "smaller shape"),
+    "reduced broadcast": (
+        lambda m: m.node("ReduceMax", m.node("Add", m.input([SIDE, 1]), m.input([1, SIDE]))),
+        "smaller shape",
+    ),
+    "product": (lambda m: m.node("MatMul", m.input([SIDE, 2]), m.input([2, SIDE])), "smaller shape"),
+    "convolution": (
+        lambda m: m.node("Conv", huge_input(m, 1, 1, 20000, 20000), m.weight([8, 1, 3, 3])),
+        "smaller shape",
+    ),
+    "sort": (lambda m: m.node_outputs("TopK", huge_input(m, 1 << 33), m.constant([5]), count=2)[0], "smaller shape"),
+    "scan": (lambda m: m.node("CumSum", huge_input(m, 1 << 33), m.constant(0)), "smaller shape"),
+    "constant": (lambda m: m.node("Add", m.input([1]), huge(m, 30000, 30000)), "2 GiB"),
+    "folded product": (lambda m: m.node("MatMul", huge(m, 9000, 9000), huge(m, 9000, 9000)), "multiplications"),
+    "folded convolution": (
+        lambda m: m.node("Conv", huge(m, 1, 1, 4000, 4000), huge(m, 1, 1, 999, 999)),
+        "multiplications",
+    ),
+    "shape": (lambda m: m.node("Reshape", m.input([1]), m.node("Cast", huge(m, 1 << 21), to=7)), "Reshape"),
+}
+
+
+@pytest.mark.parametrize("name", PAST_A_LIMIT)
+def test_past_a_limit(tmp_path, name):
+    make, message = PAST_A_LIMIT[name]
+    assert_refused_quickly(save(tmp_path, make), message)
+
+
+@pytest.mark.parametrize(
+    ("graph", "count", "message"),
+    [
+        (onnx.GraphProto(node=[helper.make_node("Relu", ["x"], ["y"])]), 250_001, "250000 nodes"),
+        (onnx.GraphProto(initializer=[TensorProto()]), 5_000_001, "5000000 parts"),
+    ],
+    ids=["nodes", "messages"],
+)
+def test_too_many_parts(tmp_path, graph, count, message):
+    # Encoded graphs merge when they are joined. The file is one field: the graph's key, its length, and the graph.
+    parts = graph.SerializeToString() * count
+    length = onnx.ModelProto(doc_string="?" * len(parts)).SerializeToString()[1 : -len(parts)]
+    (tmp_path / "model.onnx").write_bytes(b"\x3a" + length + parts)
+    assert_refused_quickly(tmp_path / "model.onnx", message)
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_wide_and_deep_graphs_keep_to_the_arguments_that_opencl_promises(tmp_path, name):
+    plan = GRAPHS[name](600).save(tmp_path).compile("-t", "bifrost")
+    for kernel in plan.file(".cl").read_text().split("kernel void")[1:]:
+        assert 8 * (kernel[: kernel.index(")")].count(",") + 1) <= 1024
+
+
+def test_hundreds_of_tensors_that_live_at_once_stay_apart(tmp_path):
+    case = GRAPHS["Nested skips"](600).save(tmp_path)
+    assert_close(case.run(), case.reference())
