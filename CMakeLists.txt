@@ -42,7 +42,7 @@ if(CLCC_BUILD_TESTS)
   add_subdirectory(tests/runtime)
 endif()
 
-option(CLCC_BUILD_FUZZER "Build the importer's fuzzer, as scripts/fuzz does" OFF)
+option(CLCC_BUILD_FUZZER "Build the fuzzers, as scripts/fuzz does" OFF)
 if(CLCC_BUILD_FUZZER)
   add_subdirectory(tests/fuzz)
 endif()

@@ -1,23 +1,49 @@
-"""Writes the fuzzer's first models into a folder: ONNX's small backend cases, with their short inputs as weights."""
+"""Writes a fuzzer's first inputs into a folder: seeds.py FUZZER FOLDER"""
 
+import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import onnx
 
-for path in (Path(onnx.__file__).parent / "backend/test/data").glob("*/test_*/model.onnx"):
-    model = onnx.load(path)
-    for index, port in enumerate(model.graph.input):
-        data = path.parent / f"test_data_set_0/input_{index}.pb"
-        if (
-            index
-            and data.exists()
-            and port.type.tensor_type.elem_type in (onnx.TensorProto.INT64, onnx.TensorProto.FLOAT)
-        ):
-            value = onnx.numpy_helper.to_array(onnx.load_tensor(data))
-            if value.ndim <= 1 and value.size <= 16:
-                # As a typed list, whose numbers the mutator can see.
-                element = port.type.tensor_type.elem_type
-                model.graph.initializer.append(onnx.helper.make_tensor(port.name, element, value.shape, value.ravel()))
-    if model.ByteSize() < 4096:
-        onnx.save(model, Path(sys.argv[1]) / f"{path.parent.name}.onnx")
+
+def write_models(folder):
+    """ONNX's small backend cases, with their short inputs as weights."""
+    for path in (Path(onnx.__file__).parent / "backend/test/data").glob("*/test_*/model.onnx"):
+        model = onnx.load(path)
+        for index, port in enumerate(model.graph.input):
+            data = path.parent / f"test_data_set_0/input_{index}.pb"
+            if (
+                index
+                and data.exists()
+                and port.type.tensor_type.elem_type in (onnx.TensorProto.INT64, onnx.TensorProto.FLOAT)
+            ):
+                value = onnx.numpy_helper.to_array(onnx.load_tensor(data))
+                if value.ndim <= 1 and value.size <= 16:
+                    # As a typed list, whose numbers the mutator can see.
+                    element = port.type.tensor_type.elem_type
+                    model.graph.initializer.append(
+                        onnx.helper.make_tensor(port.name, element, value.shape, value.ravel())
+                    )
+        if model.ByteSize() < 4096:
+            onnx.save(model, folder / f"{path.parent.name}.onnx")
+
+
+def write_arrays(folder):
+    for index, dtype in enumerate(["<f4", ">i8", "?", "<f2", "u1", "<c8"]):
+        with (folder / f"{index}.npy").open("wb") as file:
+            array = np.ones([2, 3, 4][: index % 4], dtype, order="CF"[index % 2])
+            np.lib.format.write_array(file, array, version=(index % 3 + 1, 0))
+
+
+def main(fuzzer, folder):
+    if fuzzer in ("onnx", "compiler"):
+        write_models(folder)
+    elif fuzzer == "npy":
+        write_arrays(folder)
+    for path in (Path(__file__).parent.parent / "formats").glob(f"*.{fuzzer}"):
+        shutil.copy(path, folder)
+
+
+main(sys.argv[1], Path(sys.argv[2]))
