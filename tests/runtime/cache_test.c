@@ -4,6 +4,7 @@
 
 #include <glob.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static char folder[32];
@@ -84,6 +85,21 @@ TEST(a_damaged_entry_never_reaches_the_driver_and_is_mended) {
     remove_folder(1);
 }
 
+TEST(a_full_disk_leaves_the_old_entry) {
+    use_new_folder();
+    clcc_cache_write(folder, 1, "old", 4);
+    struct rlimit room;
+    getrlimit(RLIMIT_FSIZE, &room);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){5, room.rlim_max});
+    clcc_cache_write(folder, 1, "the new one", 12);
+    setrlimit(RLIMIT_FSIZE, &room);
+    size_t size;
+    char *entry = clcc_cache_read(folder, 1, &size);
+    assert_string_equal(entry, "old");
+    free(entry);
+    remove_folder(1);
+}
+
 TEST(an_unwritable_folder_costs_nothing_more) {
     options.cache_folder = SHIM_PATH "/below-a-file";
     assert_starts_from(&sample_plan, "source");
@@ -128,6 +144,7 @@ int main(void) {
         SHIM_TEST(the_binary_is_read_after_every_kernel_has_run),
         SHIM_TEST(another_driver_or_program_gets_its_own_entry),
         SHIM_TEST(a_damaged_entry_never_reaches_the_driver_and_is_mended),
+        SHIM_TEST(a_full_disk_leaves_the_old_entry),
         SHIM_TEST(an_unwritable_folder_costs_nothing_more),
         SHIM_TEST(a_binary_in_memory_serves_its_own_program_only),
         SHIM_TEST(a_plan_takes_the_binary_that_fits_among_several),
