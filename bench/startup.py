@@ -23,10 +23,7 @@ COLUMNS = {
     "beyond_ms": "Beyond context and run",
     "peak_mb": "Peak memory, MB",
 }
-DRIVER_CACHE = {
-    "on": {},
-    "off": {"POCL_KERNEL_CACHE": "0", "CUDA_CACHE_DISABLE": "1", "MESA_SHADER_CACHE_DISABLE": "true"},
-}
+CACHES_OFF = {"POCL_KERNEL_CACHE": "0", "CUDA_CACHE_DISABLE": "1", "MESA_SHADER_CACHE_DISABLE": "true"}
 
 
 def link(plan: Plan, image: np.ndarray, expected: np.ndarray) -> Path:
@@ -41,9 +38,10 @@ def link(plan: Plan, image: np.ndarray, expected: np.ndarray) -> Path:
 def start(program: Path, expected: np.ndarray, cache: str) -> tuple[str, dict[str, float]]:
     """Returns the form of the kernels that the runtime took, and the figures."""
     output = program.with_name("output")
-    printed = subprocess.check_output(
-        [program, program.with_name("input"), output], env=os.environ | DRIVER_CACHE[cache]
-    )
+    # PoCL unpacks each kernel into a file even with its cache off. A board with no writable disk has memory for that.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+        variables = {**CACHES_OFF, "POCL_CACHE_DIR": memory} if cache == "off" else {}
+        printed = subprocess.check_output([program, program.with_name("input"), output], env=os.environ | variables)
     assert_close([np.fromfile(output, np.float32).reshape(expected.shape)], [expected], 1e-3)
     figures = json.loads(printed)
     figures["run_ms"] = statistics.median(figures.pop("runs_ms"))
@@ -57,7 +55,7 @@ def measure(program: Path, form: str, expected: np.ndarray, repeats: int) -> lis
         progress(f"{form} is left out, since the device does not load it")
         return []
     rows = []
-    for cache in DRIVER_CACHE:
+    for cache in ["on", "off"]:
         progress(f"{form}, with the driver's cache {cache}")
         samples = [start(program, expected, cache)[1] for _ in range(repeats)]
         rows.append([form, cache, *(number(statistics.median(sample[key] for sample in samples)) for key in COLUMNS)])
