@@ -38,6 +38,8 @@ def activation(graph: RandomGraph) -> None:
     elif graph.chance(0.2):
         graph.move("Clip", x, graph.constant(graph.pick([0, -1]), x.dtype), graph.constant(graph.pick([1, 6]), x.dtype))
     elif graph.chance(0.1):
+        graph.node("Pow", x, graph.constant(graph.pick([2, 3, 4]), x.dtype))
+    elif graph.chance(0.1):
         graph.node("PRelu", x, graph.weight(*[size if axis == 1 else 1 for axis, size in enumerate(x.shape)]))
     else:
         smooth = (
@@ -123,6 +125,15 @@ def concat(graph: RandomGraph) -> None:
     ]
     parts.insert(graph.integer(0, len(parts)), x)
     graph.move("Concat", *parts, axis=axis)
+
+
+def roll(graph: RandomGraph) -> None:
+    x = graph.tensor(ANY, NOT_SCALARS)
+    for axis in some_axes(graph, x)[:2]:
+        cut = graph.integer(1, x.shape[axis] - 1)
+        bounds = [(cut, 999, axis), (0, cut - graph.chance(0.1), axis)]
+        parts = [graph.move("Slice", x, *(graph.constant([bound]) for bound in each)) for each in bounds]
+        x = graph.move("Concat", *parts, axis=axis)
 
 
 def pad(graph: RandomGraph) -> None:
@@ -324,7 +335,7 @@ STEPS: list[Step] = [
     *[activation, arithmetic] * 6,
     *[transpose, reshape, concat, matrix_product] * 3,
     *[slicing, reduction, pool, normalization, cast] * 2,
-    *[split, pad, repeat, blocks, gather, scatter, ranking, running_sum, softmax, resize],
+    *[split, roll, pad, repeat, blocks, gather, scatter, ranking, running_sum, softmax, resize],
     *[comparison, integer_arithmetic, quantize, spelled_normalization, group_normalization, projections, recurrent],
 ]
 

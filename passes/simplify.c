@@ -1,8 +1,9 @@
-// Removes work that changes nothing, and joins neighbouring pads and concats.
+// Removes work that changes nothing, joins neighbouring pads and concats, and finds rolls.
 #include "passes/passes.h"
 
 #include "ir/build.h"
 #include "ir/evaluate.h"
+#include "passes/layout.h"
 
 #include <string.h>
 
@@ -31,6 +32,25 @@ static Node *join_pads(Node *outer) {
     for (int axis = 0; axis < x->shape.rank; axis++)
         joined.pad.before[axis] += inner->pad.before[axis];
     return ir_move_like(&joined, x, NULL);
+}
+
+// The end of a tensor and then its start, as PyTorch's roll is exported, is a view of it padded by wrapping.
+static Node *as_roll(Node *concat) {
+    Node *end = concat->inputs[0], *start = concat->inputs[1];
+    if (concat->input_count != 2 || end->op != OP_VIEW || start->op != OP_VIEW || end->inputs[0] != start->inputs[0])
+        return NULL;
+    int axis = concat->axis, source = start->view.source[axis];
+    int64_t before[MAX_RANK] = {0}, after[MAX_RANK] = {0}, shift = after[axis] = start->shape.dims[axis];
+    View moved = start->view;
+    if (source < 0)
+        return NULL;
+    moved.start[source] += shift * moved.step[axis];
+    for (int i = 0; i < MAX_RANK; i++)
+        if ((i < end->inputs[0]->shape.rank && moved.start[i] != end->view.start[i]) ||
+            (i < end->shape.rank && (moved.source[i] != end->view.source[i] || moved.step[i] != end->view.step[i])))
+            return NULL;
+    Node *whole = ir_view(start->inputs[0], concat->shape, start->view);
+    return ir_slice(ir_pad(whole, before, after, PAD_WRAP, NULL), axis, shift, concat->shape.dims[axis], 1);
 }
 
 // The latest concats, as the model has them and as they were rewritten.
@@ -68,7 +88,11 @@ static Node *simplify_node(Node *node, void *state) {
         return node;
     if (pads_with_zeros(node) && pads_with_zeros(node->inputs[0]))
         return join_pads(node);
-    return node->op == OP_CONCAT ? nest_concat(node, state) : drop_identity(node);
+    if (node->op != OP_CONCAT)
+        return drop_identity(node);
+    // Vectors cannot wrap.
+    Node *roll = node->axis != inner_axis(node) ? as_roll(node) : NULL;
+    return roll ? roll : nest_concat(node, state);
 }
 
 void simplify(Program *program) {

@@ -280,6 +280,17 @@ def integer_products(model):
     model.emit("DynamicQuantizeMatMul", model.input([3, 9]), b, scale, zero, bias, **MICROSOFT)
 
 
+def packed_products(model):
+    bits, size, depth, columns = model.pick(4, 4, 8), model.pick(16, 32), model.integer(1, 80), model.integer(1, 5)
+    blocks = -(-depth // size)
+    weights = model.weight([columns, blocks, size * bits // 8], np.uint8)
+    scales = model.constant(model.uniform(0.01, 0.02, model.pick([columns * blocks], [columns, blocks])))
+    zeros = [model.weight([columns, -(-blocks * bits // 8)], np.uint8), ""]
+    zeros += [model.constant(model.uniform(6, 9, [columns, blocks]))] * (bits == 4)
+    inputs = [model.input([2, 3, depth]), weights, scales, model.pick(*zeros), "", model.maybe(model.weight([columns]))]
+    model.emit("MatMulNBits", *inputs, K=depth, N=columns, bits=bits, block_size=size, **MICROSOFT)
+
+
 def quantized_products(model):
     dtype, rank, groups, channels, outputs = (
         model.pick(np.int8, np.uint8),
@@ -340,6 +351,7 @@ LAYERS = {
     losses: (21, 0),
     quantize_and_back: (21, 0),
     integer_products: (21, 0),
+    packed_products: (21, 0),
     quantized_products: (21, 1),
     quantized_layers: (21, 1),
 }

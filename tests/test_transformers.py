@@ -78,6 +78,20 @@ def test_an_encoder_layer_is_six_products_and_three_normalizations(tmp_path, tar
     assert_close(plan.run(), case.reference())
 
 
+def test_shifted_windows_cost_no_launch(tmp_path):
+    model = Builder()
+    x = linear(model, model.input([1, 6, 7, 8]), 8, 8)
+    for axis in (1, 2):
+        ends = [(2, 99), (0, 2)]
+        parts = [model.node("Slice", x, *(model.constant([i]) for i in (*bounds, axis))) for bounds in ends]
+        x = model.node("Concat", *parts, axis=axis)
+    model.output(linear(model, x, 8, 8))
+    case = model.save(tmp_path)
+    plan = case.compile("-t", "bifrost")
+    assert len(plan.launches) == 2
+    assert_close(plan.run(), case.reference())
+
+
 def test_a_group_normalization_leaves_the_channels_last(tmp_path):
     model = Builder()
     x = model.node("Conv", model.input([2, 4, 5, 6]), model.weight([16, 4, 1, 1]))

@@ -194,6 +194,39 @@ static void lower_dynamic_quantize_matmul(Call *call) {
     set_real_product(call, dequantize(a, a->inputs[1], a->inputs[2], PER_TENSOR), 2, 3, 4);
 }
 
+// The first `count` fields of `bits` bits in each of `rows` equal runs of bytes, the low bits first.
+static Node *unpack_rows(Node *bytes, int64_t rows, int64_t count, int64_t bits, const char *name) {
+    int64_t fields = 8 / bits, row_bytes = divide_up(count, fields);
+    if (bytes->type != TYPE_U8 || shape_count(bytes->shape) != rows * row_bytes)
+        fail(bytes->graph->context, "%s must be %lld rows of %lld bytes, but is %s", name, (long long)rows,
+             (long long)row_bytes, describe(bytes));
+    Node *shifts = scale_by(iota(bytes->graph, TYPE_U8, fields), (double)bits);
+    Node *shifted = ir_binary(FN_SHIFT_RIGHT, ir_reshape(bytes, SHAPE(rows, row_bytes, 1)), shifts);
+    Node *values = ir_binary(FN_AND, shifted, ir_like(bytes, (1 << bits) - 1));
+    return ir_slice(ir_reshape(values, SHAPE(rows, row_bytes * fields)), 1, 0, count, 1);
+}
+
+static void lower_matmul_n_bits(Call *call) {
+    int64_t depth = attribute_count(call, "K", 0), columns = attribute_count(call, "N", 0);
+    int64_t bits = attribute_count(call, "bits", 4), size = attribute_count(call, "block_size", 0);
+    if (bits != 2 && bits != 4 && bits != 8)
+        fail(call->context, "bits must be 2, 4 or 8");
+    if (has_input(call, 4))
+        fail(call->context, "g_idx, which ONNX Runtime has deprecated, is not supported");
+    int64_t blocks = divide_up(depth, size);
+    Shape each_block = SHAPE(columns, blocks, 1);
+    Node *scales = ir_reshape(input(call, 2), each_block), *zeros = optional_input(call, 3);
+    if (zeros && !type_is_float(zeros->type))
+        zeros = unpack_rows(zeros, columns, blocks, bits, "zero_points");
+    zeros = zeros ? ir_cast(ir_reshape(zeros, each_block), scales->type) : ir_like(scales, 1 << (bits - 1));
+    Node *steps =
+        ir_reshape(unpack_rows(input(call, 1), columns, blocks * size, bits, "B"), SHAPE(columns, blocks, size));
+    Node *weights = ir_multiply(ir_subtract(ir_cast(steps, scales->type), zeros), scales);
+    weights = ir_slice(ir_reshape(weights, SHAPE(columns, blocks * size)), 1, 0, depth, 1);
+    Node *y = numpy_matmul(input(call, 0), ir_move_axis(weights, 0, 1));
+    set_output(call, 0, has_input(call, 5) ? ir_add(y, require_shape(input(call, 5), SHAPE(columns), "the bias")) : y);
+}
+
 static void lower_qlinear_binary(Call *call) {
     Node *a = real_input(call, 0, PER_TENSOR), *b = real_input(call, 3, PER_TENSOR);
     set_quantized_output(call, ir_binary((Function)call->variant, a, b), 6, 0);
@@ -259,6 +292,10 @@ OPERATOR_TABLE(quantized_operators, //
                {.name = "com.microsoft.QGemm", .lower = lower_qgemm, .attributes = "alpha transA transB"},
                {.name = "com.microsoft.MatMulIntegerToFloat", .lower = lower_matmul_integer_to_float},
                {.name = "com.microsoft.DynamicQuantizeMatMul", .lower = lower_dynamic_quantize_matmul},
+               {.name = "com.microsoft.MatMulNBits",
+                .lower = lower_matmul_n_bits,
+                .attributes = "K N accuracy_level bits block_size",
+                .limits = "the weights are decoded to the input's type; no `g_idx`"},
                {.name = "com.microsoft.QLinearAdd", .lower = lower_qlinear_binary, .variant = FN_ADD},
                {.name = "com.microsoft.QLinearMul", .lower = lower_qlinear_binary, .variant = FN_MULTIPLY},
                {.name = "com.microsoft.QLinearWhere", .lower = lower_qlinear_where},
