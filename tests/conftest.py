@@ -59,7 +59,7 @@ def oclgrind():
         # parameters leaves an intrinsic that Oclgrind does not know.
         "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable -Drestrict=",
     }
-    return Device(environment, fault=r"Invalid (read|write)|data race|Uninitialized|divergence|OCLGRIND|Oclgrind - ")
+    return Device(environment, fault=r"Invalid |data race|Uninitialized|divergence|OCLGRIND|Oclgrind - ")
 
 
 @pytest.fixture(scope="session")

@@ -47,6 +47,7 @@ def replace_source(plan, source):
         ("OUTPUT[0] = get_global_id(0);", "data race"),
         ("if (get_global_id(0) == 0) OUTPUT[64] = 0;", "Invalid write"),
         ("if (get_global_id(0) == 0) OUTPUT[0] = OUTPUT[-1];", "Invalid read"),
+        ("if (get_global_id(0) == 0) *(global float4 *)(OUTPUT + 1) = 0;", "not aligned"),
         ("float unset[2]; if (get_global_id(0) == 0) OUTPUT[0] = unset[get_global_id(1)];", "ninitialized"),
         ("if (get_global_id(0) == 0) OUTPUT[0] += 1;", "ninitialized"),
     ],
