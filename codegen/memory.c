@@ -78,8 +78,14 @@ static const char *pointer_to(Routine *routine, const Buffer *buffer, bool is_wr
 static const char *pixel_of(Routine *routine, const Buffer *image, Index first, const char *function) {
     Index pixel = index_divide(first, 4);
     int64_t width = image->node->weights.image_width;
-    return format(routine->context, "%s(%s, nearest, (int2)(%s, %s))", function, routine_buffer(routine, image, false),
+    return format(routine->context, "%s(%s, (int2)(%s, %s))", function, routine_buffer(routine, image, false),
                   index_text(index_modulo(pixel, width)), index_text(index_divide(pixel, width)));
+}
+
+static bool is_half_vector(Routine *routine, const Buffer *buffer, Index first, int lanes) {
+    bool is_vector = buffer->type == TYPE_F16 && lanes > 1 && index_is_multiple(first, lanes);
+    routine->writer->features->half_vectors |= is_vector;
+    return is_vector;
 }
 
 bool try_load(Routine *routine, const Place *place, Point point, Value *value) {
@@ -101,8 +107,10 @@ bool try_load(Routine *routine, const Place *place, Point point, Value *value) {
     }
     const char *pointer = pointer_to(routine, buffer, false, first), *suffix = lanes_suffix(context, lanes);
     bool is_aligned = index_is_multiple(first, lanes);
-    if (buffer->type == TYPE_F16)
-        load = format(context, "vload%s_half%s(0, %s)", is_aligned && lanes > 1 ? "a" : "", suffix, pointer);
+    if (is_half_vector(routine, buffer, first, lanes))
+        load = format(context, "load_half%d(%s)", lanes, pointer);
+    else if (buffer->type == TYPE_F16)
+        load = format(context, "vload_half%s(0, %s)", suffix, pointer);
     else if (is_aligned)
         load = format(context, "*(global const %s%s *)(%s)", type, suffix, pointer);
     else
@@ -142,8 +150,10 @@ void store(Routine *routine, const Place *place, Point point, Value value) {
     const char *pointer = pointer_to(routine, buffer, true, first), *suffix = lanes_suffix(context, lanes);
     const char *vector = widened(context, value, buffer->type, lanes);
     bool is_aligned = index_is_multiple(first, lanes);
-    if (buffer->type == TYPE_F16)
-        emit(routine, "vstore%s_half%s(%s, 0, %s);", is_aligned && lanes > 1 ? "a" : "", suffix, vector, pointer);
+    if (is_half_vector(routine, buffer, first, lanes))
+        emit(routine, "store_half%d(%s, %s);", lanes, vector, pointer);
+    else if (buffer->type == TYPE_F16)
+        emit(routine, "vstore_half%s(%s, 0, %s);", suffix, vector, pointer);
     else if (is_aligned)
         emit(routine, "*(global %s%s *)(%s) = %s;", register_type(buffer->type), suffix, pointer, vector);
     else

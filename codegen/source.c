@@ -50,7 +50,7 @@ static void write_prelude(const Program *program, const Features *features, Text
     Template template = {.context = out->context};
     const Variable numbers[] = {
         NUMBER("DOUBLES", features->doubles),
-        NUMBER("IMAGES", features->images),
+        NUMBER("HALF_VECTORS", features->half_vectors),
         NUMBER("HALF_BITS", features->half_bits),
         NUMBER("HALF_WORDS", features->half_words),
         NUMBER("DOT_PRODUCTS", features->dot_products),

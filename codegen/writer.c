@@ -35,10 +35,8 @@ Writer *begin_kernel(const Program *program, const Kernel *kernel, Features *fea
         add_parameter(writer, kernel->reads.items[i], false);
     for (int i = 0; i < kernel->stores.count; i++)
         add_parameter(writer, kernel->stores.items[i].place.buffer, true);
-    for (int i = 0; i < writer->parameters.count; i++) {
+    for (int i = 0; i < writer->parameters.count; i++)
         features->doubles |= writer->parameters.items[i].buffer->type == TYPE_F64;
-        features->images |= is_image(writer->parameters.items[i].buffer);
-    }
     for (int i = 0; i < kernel->nodes.count; i++)
         features->doubles |= kernel->nodes.items[i]->type == TYPE_F64;
     for (int axis = 0; axis < 3; axis++) {

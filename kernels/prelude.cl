@@ -3,9 +3,6 @@ $# What a program's kernels share. Each use of an extension has a plain OpenCL 1
 $if DOUBLES
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 $end
-$if IMAGES
-#define nearest (CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST)
-$end
 $if INTEGER_POWER
 
 INLINE long integer_power(long base, long exponent)
@@ -33,10 +30,43 @@ INLINE float half_of_bits(ushort value)
     return vload_half(0, (const private half *)&bits);
 }
 $end
+$if HALF_WORDS || HALF_VECTORS
+
+// Halves in pairs, each pair in an int. NVIDIA's own vloada_half and vstorea_half move one half at a time.
+#ifdef cl_nv_pragma_unroll
+INLINE float2 float2_of_words(int word)
+{
+    float low, high;
+    asm("{.reg .b16 l, h; mov.b32 {l, h}, %2; cvt.f32.f16 %0, l; cvt.f32.f16 %1, h;}" : "=f"(low), "=f"(high) : "r"(word));
+    return (float2)(low, high);
+}
+INLINE int words_of_float2(float2 values)
+{
+    int word;
+    asm("{.reg .b16 l, h; cvt.rn.f16.f32 l, %1; cvt.rn.f16.f32 h, %2; mov.b32 %0, {l, h};}" : "=r"(word) : "f"(values.x), "f"(values.y));
+    return word;
+}
+#define load_half2(at) float2_of_words(*(global const int *)(at))
+#define store_half2(values, at) (*(global int *)(at) = words_of_float2(values))
+  $for size in 3
+    $let N = size == 0 ? 4 : size == 1 ? 8 : 16
+INLINE float$N float${N}_of_words(int${N / 2} words) { return (float$N)(float${N / 2}_of_words(words.lo), float${N / 2}_of_words(words.hi)); }
+INLINE int${N / 2} words_of_float$N(float$N values) { return (int${N / 2})(words_of_float${N / 2}(values.lo), words_of_float${N / 2}(values.hi)); }
+#define load_half$N(at) float${N}_of_words(*(global const int${N / 2} *)(at))
+#define store_half$N(values, at) (*(global int${N / 2} *)(at) = words_of_float$N(values))
+  $end
+#else
+  $for size in 4
+    $let N = size == 0 ? 2 : size == 1 ? 4 : size == 2 ? 8 : 16
+#define load_half$N(at) vloada_half$N(0, at)
+#define store_half$N(values, at) vstorea_half$N(values, 0, at)
+  $end
+#endif
+$end
 $if HALF_WORDS
 
 // A run is a short sum of products of halves. Without half arithmetic it is kept in floats.
-#ifdef cl_khr_fp16
+#if defined(cl_khr_fp16) && !defined(cl_nv_pragma_unroll)
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
   $for size in 4
     $let N = size == 0 ? 2 : size == 1 ? 4 : size == 2 ? 8 : 16
@@ -48,11 +78,14 @@ typedef half$N run$N;
 #define words_of_float$N(values) as_int${N / 2}(convert_half$N(values))
     $end
   $end
-#define read_image_words(image, sampler, pixel) as_int2(read_imageh(image, sampler, pixel))
+#define read_image_words(image, pixel) as_int2(read_imageh(image, pixel))
 #else
   $for size in 4
     $let N = size == 0 ? 2 : size == 1 ? 4 : size == 2 ? 8 : 16
 typedef float$N run$N;
+#ifdef cl_nv_pragma_unroll
+#define run${N}_of_words(words) float${N}_of_words(words)
+#else
 INLINE float$N float${N}_of_bits(ushort$N bits) { return vload_half$N(0, (const private half *)&bits); }
 INLINE ushort$N bits_of_float$N(float$N values) { ushort$N bits; vstore_half$N(values, 0, (private half *)&bits); return bits; }
 #define run${N}_of_words(words) float${N}_of_bits(as_ushort$N(words))
@@ -61,8 +94,9 @@ INLINE ushort$N bits_of_float$N(float$N values) { ushort$N bits; vstore_half$N(v
     $else
 #define words_of_float$N(values) as_int${N / 2}(bits_of_float$N(values))
     $end
+#endif
   $end
-#define read_image_words(image, sampler, pixel) words_of_float4(read_imagef(image, sampler, pixel))
+#define read_image_words(image, pixel) words_of_float4(read_imagef(image, pixel))
 #endif
 $end
 $if DOT_PRODUCTS
