@@ -75,13 +75,18 @@ static const char *write_right(const Contraction *contraction) {
     Index word = schedule->stage
                      ? unrolled(routine, "step", "q", staged, staged.count * staged.stride)
                      : unrolled(routine, "step", "q", (Unrolling){words, words, 1}, contraction->depth / tiling->pack);
-    point.at[1] = index_join(tap, contraction->depth, index_join(word, tiling->pack, index_modulo(lane, tiling->pack)));
-
     Index panel = routine_parameter(routine, "panel", contraction->panels);
     Index slot = unrolled(routine, "slot", "j", schedule->stage ? (Unrolling){1, 1, 1} : contraction->own_slots,
                           contraction->slots);
-    point.at[2] =
-        index_join(index_join(panel, contraction->slots, slot), tiling->vector, index_divide(lane, tiling->pack));
+    Index column = index_divide(lane, tiling->pack);
+    if (schedule->instruction == INSTRUCTION_MATRIX) {
+        // Two words of two columns, in place of one word of four.
+        Index column_pair = index_modulo(word, 2);
+        word = index_join(index_divide(word, 2), 2, index_divide(column, 2));
+        column = index_join(column_pair, 2, index_modulo(column, 2));
+    }
+    point.at[1] = index_join(tap, contraction->depth, index_join(word, tiling->pack, index_modulo(lane, tiling->pack)));
+    point.at[2] = index_join(index_join(panel, contraction->slots, slot), tiling->vector, column);
     // Packed weights are padded to whole panels.
     bool is_packed = contraction->product->decision->problem.has_constant_weights;
     return finish_operand(routine, right, point, is_packed ? NULL : &right->shape, contraction->form);
@@ -90,16 +95,13 @@ static const char *write_right(const Contraction *contraction) {
 static void write_store(const Contraction *contraction) {
     const ProductTiling *tiling = &contraction->tiling;
     bool is_split = contraction->schedule->split > 1;
-    // A matrix instruction leaves each work-item two neighbouring vectors.
-    int joined = contraction->schedule->instruction == INSTRUCTION_MATRIX && !is_split ? 2 : 1;
-    Unrolling single = {1, 1, 1}, slots = contraction->own_slots;
-    slots.stride /= joined;
+    Unrolling single = {1, 1, 1};
     Routine *routine = begin_routine(contraction->writer, "store");
-    Point point = origin_point(routine->context, tiling->vector * joined);
+    Point point = origin_point(routine->context, tiling->vector);
     point.at[0] = routine_parameter(routine, "batch", tiling->batch);
     point.at[1] = unrolled(routine, "row", "i", is_split ? single : contraction->own_rows, contraction->padded_rows);
     Index column =
-        unrolled(routine, "column", "j", is_split ? single : slots, contraction->panels * contraction->slots / joined);
+        unrolled(routine, "column", "j", is_split ? single : contraction->own_slots, contraction->panels * contraction->slots);
     point.at[2] = index_join(column, point.lanes, index_lane(routine->context, point.lanes));
     finish_store(routine, point, limits_of(contraction, contraction->product));
 }
@@ -122,11 +124,11 @@ static Contraction describe_contraction(Writer *writer) {
         .panels = divide_up(tiling.columns, tiling.group_columns),
         .slots = tiling.group_columns / tiling.vector,
         .padded_rows = tiling.range[1] * schedule->m0,
-        .own_rows = {tiling.cooperates ? 1 : schedule->m0, schedule->m0,
+        .own_rows = {tiling.cooperates ? 1 : schedule->m0, schedule->m0 / (is_matrix ? 2 : 1),
                      is_matrix         ? 8
                      : schedule->stage ? schedule->local[1]
                                        : 1},
-        .own_slots = {1, schedule->n0 / (is_matrix ? 8 : tiling.vector), is_matrix ? 8 : schedule->local[0]},
+        .own_slots = {1, schedule->n0 / tiling.vector, is_matrix ? 8 : schedule->local[0]},
     };
     if (schedule->stage) {
         int64_t words = schedule->stage / tiling.pack;
@@ -151,7 +153,6 @@ void write_contraction(Writer *writer) {
          is_int8 = contraction.product->inputs[0]->type == TYPE_I8;
     writer->features->dot_products |= is_int8 && tiling->pack > 1;
     writer->features->matrix_instructions |= is_matrix;
-    template_text(template, "PAIR", vector_type(writer->context, sum, 2 * tiling->vector));
     template_text(template, "SUM", vector_type(writer->context, sum, tiling->vector));
     template_text(template, "PACKED", is_int8 ? "bytes" : "halves");
     const Variable numbers[] = {

@@ -41,7 +41,7 @@ bool require_range(Text *condition, Index coordinate, int lanes, int64_t begin, 
         return false;
     if (may_precede || may_pass) {
         Index first = index_replace_lane(index_offset(coordinate, -begin), index_constant(coordinate.context, 0));
-        text_print(condition, "%s(uint)(%s) < %lld", condition->length ? " && " : "", index_text(first),
+        text_print(condition, "%s((uint)(%s) < %lld)", condition->length ? " & " : "", index_text(first),
                    (long long)(end - begin));
     }
     return true;

@@ -7,8 +7,9 @@
 
 #include <string.h>
 
-// Each reshape that does not simplify repeats its position once for each axis, so a long one gets a name.
-enum { LONGEST_POSITION = 160 };
+// Each reshape that does not simplify repeats its position once for each axis, so a long one gets a name. A name
+// hides the lane, so a vector must be split for it, which is worth putting off.
+enum { LONGEST_POSITION = 160, LONGEST_VECTOR_POSITION = 480 };
 
 static const Place *place_of(const Routine *routine, const Node *node) {
     const Kernel *kernel = routine->writer->kernel;
@@ -27,8 +28,9 @@ Point operand_point(const Node *operand, Point point) {
 
 static bool through_reshape(Routine *routine, const Node *node, Point *point) {
     Index position = index_flatten(routine->context, point->at, node->shape);
-    if (strlen(index_key(position)) > LONGEST_POSITION) {
-        if (index_has_lane(position))
+    bool has_lane = index_has_lane(position);
+    if (strlen(index_key(position)) > (has_lane ? LONGEST_VECTOR_POSITION : LONGEST_POSITION)) {
+        if (has_lane)
             return false;
         position = define_index(routine, index_text(position), shape_count(node->shape));
     }

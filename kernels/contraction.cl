@@ -2,15 +2,14 @@ $# The contraction. A work-item holds M0 rows of VECTORS vectors of sums. Each s
 $# both operands: a word is one value, or PACK of them in an int. The operands come straight from their readers, or
 $# through two tiles in local memory that take turns. SPLIT work-items may share a sum, and add their parts at the end.
 $let THREADS = LOCAL0 * LOCAL1 * LOCAL2
+$let PAIR = MATRIX ? 2 : 1
 $let BUFFERS = TAPS > 1 ? 2 : 1
 $#
 $define load_left
-  $for i in M0
-    $if STAGED
+  $if STAGED
             const $LEFT a$i = left_tile[(own_row + ${i * ROW_STRIDE}) * $LEFT_STRIDE + step];
-    $else
-            const $LEFT a$i = $left(batch, row, $i, tap, step);
-    $end
+  $else
+            const $LEFT a$i = $left(batch, first_row + own_row, $i, tap, step);
   $end
 $end
 $#
@@ -24,7 +23,9 @@ $define load_right
 $end
 $#
 $define multiply_in_registers
-  $use load_left
+  $for i in M0
+    $use load_left
+  $end
   $for j in VECTORS
     $for q in WORDS
       $use load_right
@@ -50,34 +51,42 @@ $define multiply_in_registers
 $end
 $#
 $# Four neighbouring work-items take four steps, and eight such quads take eight rows and eight slots. The instruction
-$# combines them all, and leaves each work-item two neighbouring slots of its rows. The order of the depth and of the
-$# columns within it is free, which is what lets every load be a whole vector.
+$# combines them all, and leaves each work-item two neighbouring rows of its slot. The order of the depth within it is
+$# free, so every load is a whole vector. Vectors 2p and 2p + 1 of the weights hold words 2p and 2p + 1 of two columns
+$# each, which is the order of the instruction's registers.
 $define multiply_in_warp
 #ifdef HAS_MATRIX_INSTRUCTIONS
-  $use load_left
-  $for j in VECTORS / 2
+  $for i in M0 / 2
+    $use load_left
+  $end
+  $for j in VECTORS
     $for q in WORDS
       $use load_right
     $end
     $for p in 2
       $for i in M0 / 2
-            multiply_$PACKED(a${2 * i}.s${2 * p}${2 * p + 1}, a${2 * i + 1}.s${2 * p}${2 * p + 1}, b${2 * p}_$j, b${2 * p + 1}_$j,
-                &sum${2 * i}_${2 * j}, &sum${2 * i}_${2 * j + 1}, &sum${2 * i + 1}_${2 * j}, &sum${2 * i + 1}_${2 * j + 1});
+            multiply_$PACKED(b${2 * p}_$j, b${2 * p + 1}_$j, a$i.s${2 * p}${2 * p + 1}, &sum${2 * i}_$j, &sum${2 * i + 1}_$j);
       $end
     $end
   $end
 #else
             const int quad_step = step - quad_member;
             for (int step = quad_step; step < quad_step + 4; step++) {
-  $use load_left
+  $for j in VECTORS
+    $for q in WORDS
+      $use load_right
+    $end
+  $end
   $for side in 2
             {
-            const int slot = own_slot + $side;
-    $for j in VECTORS / 2
-      $for q in WORDS
-        $use load_right
-        $for i in M0
-            sum${i}_${2 * j + side} = dot_$PACKED(a$i.s$q, b${q}_$j, sum${i}_${2 * j + side});
+            const int own_row = stored_row + $side;
+    $for i in M0 / 2
+      $use load_left
+      $for j in VECTORS
+        $for q in WORDS
+          $let pair = q / 2 * 2
+          $let first = q % 2 * 2
+            sum${2 * i + side}_$j = dot_$PACKED(a$i.s$q, (int4)(b${pair}_$j.s$first, b${pair}_$j.s${first + 1}, b${pair + 1}_$j.s$first, b${pair + 1}_$j.s${first + 1}), sum${2 * i + side}_$j);
         $end
       $end
     $end
@@ -132,22 +141,21 @@ $end
 $#
 $use signature
 $if !COOPERATES
-    const uint across = get_global_id(0), row = get_global_id(1), batch = get_global_id(2);
-    if (across >= $RANGE0 || row >= $RANGE1 || batch >= $RANGE2)
+    const uint across = get_global_id(0), own_row = get_global_id(1), batch = get_global_id(2);
+    if (across >= $RANGE0 || own_row >= $RANGE1 || batch >= $RANGE2)
         return;
-    const int panel = across / $LOCAL0, slot = across % $LOCAL0, own_slot = slot, first_step = 0;
+    const int panel = across / $LOCAL0, slot = across % $LOCAL0, first_row = 0, stored_row = own_row, first_step = 0;
 $else
     const int panel = get_group_id(0), first_row = get_group_id(1) * $ROWS, batch = get_group_id(2);
     const uint slice = get_local_id(2), thread = (slice * $LOCAL1 + get_local_id(1)) * $LOCAL0 + get_local_id(0);
   $if MATRIX
     const uint warp = thread % ${LOCAL0 * LOCAL1} / 32, quad = thread % 32 / 4, quad_member = thread % 4;
-    const int own_row = warp / ${LOCAL0 / 4} * ${8 * M0} + quad, first_step = slice * 4 + quad_member;
-    const int first_slot = warp % ${LOCAL0 / 4} * ${4 * VECTORS}, slot = first_slot + quad, own_slot = first_slot + 2 * quad_member;
+    const int warp_row = warp / ${LOCAL0 / 8} * ${4 * M0}, own_row = warp_row + quad, stored_row = warp_row + 2 * quad_member;
+    const int slot = warp % ${LOCAL0 / 8} * ${8 * VECTORS} + quad, first_step = slice * 4 + quad_member;
   $else
-    const int own_row = get_local_id(1) * ${STAGED ? 1 : M0}, first_step = slice;
-    const int slot = get_local_id(0), own_slot = slot;
+    const int own_row = get_local_id(1) * ${STAGED ? 1 : M0}, stored_row = own_row;
+    const int slot = get_local_id(0), first_step = slice;
   $end
-    const int row = first_row + own_row;
   $if LOCAL_BYTES
     local int4 shared[${(LOCAL_BYTES + 15) / 16}] __attribute__((aligned(64)));
   $end
@@ -209,7 +217,7 @@ $if SPLIT > 1
     local $SUM *parts = (local $SUM *)shared;
   $for i in M0
     $for j in VECTORS
-    parts[(slice * $ROWS + own_row + ${i * ROW_STRIDE}) * $SLOTS + own_slot + ${MATRIX ? j / 2 * 8 + j % 2 : j * SLOT_STRIDE}] = sum${i}_$j;
+    parts[(slice * $ROWS + stored_row + ${i / PAIR * ROW_STRIDE + i % PAIR}) * $SLOTS + slot + ${j * SLOT_STRIDE}] = sum${i}_$j;
     $end
   $end
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -225,12 +233,8 @@ $if SPLIT > 1
   $end
 $else
   $for i in M0
-    $for j in MATRIX ? VECTORS / 2 : VECTORS
-      $if MATRIX
-    $store(batch, row, $i, (panel * $SLOTS + own_slot) / 2, $j, ($PAIR)(sum${i}_${2 * j}, sum${i}_${2 * j + 1}));
-      $else
-    $store(batch, row, $i, panel * $SLOTS + own_slot, $j, sum${i}_$j);
-      $end
+    $for j in VECTORS
+    $store(batch, first_row + stored_row + ${i % PAIR}, ${i / PAIR}, panel * $SLOTS + slot, $j, sum${i}_$j);
     $end
   $end
 $end

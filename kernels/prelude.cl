@@ -133,17 +133,17 @@ $if MATRIX_INSTRUCTIONS
 
 #ifdef cl_nv_pragma_unroll
 #define HAS_MATRIX_INSTRUCTIONS
-// One instruction for each of the four columns in a vector, on two words of depth from each of four work-items.
+// One instruction for each pair of columns in a vector, on two words of depth from each of four work-items.
 #define DEFINE_MULTIPLY(name, SUM, SUMS, kind, instruction) \
-    INLINE void name(int2 top, int2 bottom, int4 first, int4 second, SUMS *top_left, SUMS *top_right, SUMS *bottom_left, SUMS *bottom_right) \
+    INLINE void name(int4 columns0, int4 columns1, int2 row, SUMS *upper, SUMS *lower) \
     { \
         SUM c0, c1, c2, c3; \
-  $for c in 4
-        c0 = (*top_left).s$c, c1 = (*top_right).s$c, c2 = (*bottom_left).s$c, c3 = (*bottom_right).s$c; \
+  $for c in 2
+        c0 = (*upper).s${2 * c}, c1 = (*lower).s${2 * c}, c2 = (*upper).s${2 * c + 1}, c3 = (*lower).s${2 * c + 1}; \
         asm volatile(instruction " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
             : kind(c0), kind(c1), kind(c2), kind(c3) \
-            : "r"(top.s0), "r"(bottom.s0), "r"(top.s1), "r"(bottom.s1), "r"(first.s$c), "r"(second.s$c)); \
-        (*top_left).s$c = c0, (*top_right).s$c = c1, (*bottom_left).s$c = c2, (*bottom_right).s$c = c3; \
+            : "r"(columns$c.s0), "r"(columns$c.s1), "r"(columns$c.s2), "r"(columns$c.s3), "r"(row.s0), "r"(row.s1)); \
+        (*upper).s${2 * c} = c0, (*lower).s${2 * c} = c1, (*upper).s${2 * c + 1} = c2, (*lower).s${2 * c + 1} = c3; \
   $end
     }
 DEFINE_MULTIPLY(multiply_halves, float, float4, "+f", "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32")

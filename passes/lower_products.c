@@ -20,17 +20,20 @@ static Node *pad_to(Node *x, int axis, int64_t size) {
     return ir_pad_axis(x, axis, 0, size - x->shape.dims[axis]);
 }
 
-// [batch, depth, columns] is stored as [batch, panels, depth / pack, panel, pack]. The result keeps the last panel's
+// [batch, depth, columns] is stored as [batch, panels, depth / pack, panel, pack]. For matrix instructions, each two
+// words of four columns are stored as two vectors of two words of two columns. The result keeps the last panel's
 // padding. `type` is the one that the product takes, and `stored` the one in memory.
 static Node *pack_weights(const Lowering *lowering, Node *matrix, Type type, Type stored, int64_t panel, int pack) {
     int64_t batch = matrix->shape.dims[0], depth = matrix->shape.dims[1];
     int64_t columns = round_up(matrix->shape.dims[2], panel);
     panel = lowering->schedule->image ? columns : panel;
-    Node *blocks = ir_reshape(pad_to(ir_cast(matrix, stored), 2, columns),
-                              SHAPE(batch, depth / pack, pack, columns / panel, panel));
-    Node *packed =
-        ir_weights(type, ir_transpose(blocks, (int[]){0, 3, 1, 4, 2}), lowering->schedule->image ? columns / 4 : 0);
-    return ir_reshape(ir_transpose(packed, (int[]){0, 2, 4, 1, 3}), SHAPE(batch, depth, columns));
+    int pair = lowering->schedule->instruction == INSTRUCTION_MATRIX ? 2 : 1;
+    Node *blocks =
+        ir_reshape(pad_to(ir_cast(matrix, stored), 2, columns),
+                   SHAPE(batch, depth / pack / pair, pair, pack, columns / panel, panel / pair / pair, pair, pair));
+    Node *packed = ir_weights(type, ir_transpose(blocks, (int[]){0, 4, 1, 6, 5, 2, 7, 3}),
+                              lowering->schedule->image ? columns / 4 : 0);
+    return ir_reshape(ir_transpose(packed, (int[]){0, 2, 5, 7, 1, 4, 3, 6}), SHAPE(batch, depth, columns));
 }
 
 static Type stored_type(const Lowering *lowering) {

@@ -142,8 +142,8 @@ static const char *instruction_fault(const Problem *problem, const Schedule *sch
             return "instruction=matrix needs fp16 or int8 operands";
         if (schedule->k0 != (is_int8 ? 16 : 8) || schedule->stage % (4 * schedule->k0 * schedule->split))
             return "instruction=matrix needs a k0 of 16 bytes, and a stage of 4 such steps for each split";
-        return schedule->m0 % 2 || schedule->n0 % 8 || schedule->local[0] % 4 || schedule->local[1] % 8
-                   ? "instruction=matrix needs m0 in twos, n0 in eights, and a local size in blocks of 4x8"
+        return schedule->m0 % 2 || schedule->n0 % 4 || schedule->local[0] % 8 || schedule->local[1] % 4
+                   ? "instruction=matrix needs m0 in twos, n0 in fours, and a local size in blocks of 8x4"
                    : NULL;
     }
     return NULL;
