@@ -4,6 +4,7 @@ import argparse
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -56,6 +57,9 @@ class Gemm:
         self.size = 4096 // options.shrink
         limits = {"float32": 1e-5, "float16": 2e-3, "int8": 0.0}
         self.trials = {element: self.trial(folder, element, limit) for element, limit in limits.items()}
+        self.trials["int8, dot products"] = replace(
+            self.trials["int8"], name="gemm int8 dot", schedule="instruction=dot"
+        )
 
     def trial(self, folder: Path, element: str, limit: float) -> Trial:
         model, shape = Builder(), (self.size, self.size)
@@ -73,7 +77,7 @@ class Gemm:
         for element, trial in self.trials.items():
             reached = rate(2 * self.size**3, trial)
             speed = [number(trial.milliseconds), number(ratio(reached, 1e12))]
-            share = share_of_ceilings(element, reached, trial)
+            share = share_of_ceilings(element.split(",")[0], reached, trial)
             yield [
                 f"{self.size} cubed, {element}",
                 *speed,

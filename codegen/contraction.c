@@ -100,8 +100,8 @@ static void write_store(const Contraction *contraction) {
     Point point = origin_point(routine->context, tiling->vector);
     point.at[0] = routine_parameter(routine, "batch", tiling->batch);
     point.at[1] = unrolled(routine, "row", "i", is_split ? single : contraction->own_rows, contraction->padded_rows);
-    Index column =
-        unrolled(routine, "column", "j", is_split ? single : contraction->own_slots, contraction->panels * contraction->slots);
+    Index column = unrolled(routine, "column", "j", is_split ? single : contraction->own_slots,
+                            contraction->panels * contraction->slots);
     point.at[2] = index_join(column, point.lanes, index_lane(routine->context, point.lanes));
     finish_store(routine, point, limits_of(contraction, contraction->product));
 }

@@ -77,7 +77,7 @@ static json_t *describe_launch(const Program *program, const WrittenKernel *writ
     else
         json_object_set_new(launch, "type", json_string(type_name(kernel->stores.items[0].place.buffer->type)));
     for (int i = 0; i < kernel->nodes.count; i++)
-        if (kernel->nodes.items[i]->decision && kernel->nodes.items[i]->decision->is_stage)
+        if (kernel->nodes.items[i]->decision && kernel->nodes.items[i]->decision->host)
             json_object_set_new(launch, "stage", describe_decision(context, kernel->nodes.items[i]->decision));
     add_costs(launch, kernel, kernel->bands);
     return launch;

@@ -57,19 +57,34 @@ static Form operand_form(const Window *window) {
     return window->schedule.instruction == INSTRUCTION_HALF ? FORM_HALF_RUNS : FORM_SUMS;
 }
 
-static const char *write_input(Routine *routine, const Window *window) {
+// Declares the parameters that name a pixel of the window, and returns its image.
+static Index input_pixel(Routine *routine, const Window *window, Index *pixel) {
     const Problem *problem = window->problem;
-    Index image = routine_parameter(routine, "image", problem->images), pixel[2];
+    Index image = routine_parameter(routine, "image", problem->images);
     for (int axis = 0; axis < 2; axis++) {
         pixel[axis] = index_scale(first_output(routine, window, axis), problem->strides[HEIGHT + axis]);
         pixel[axis] = index_join(first_tap(routine, window, axis), problem->dilations[HEIGHT + axis], pixel[axis]);
         Index within = routine_literal(routine, axis ? "x" : "y", window->tiling.span[axis]);
         pixel[axis] = index_join(within, window->tiling.spacing[axis], pixel[axis]);
     }
+    return image;
+}
+
+static Index input_channel(Routine *routine, const Window *window) {
+    int lanes = window->schedule.k0;
+    return index_join(routine_parameter(routine, "step", window->problem->inputs / lanes), lanes,
+                      index_lane(routine->context, lanes));
+}
+
+static const char *write_input(Routine *routine, const Window *window) {
+    Index pixel[2], image = input_pixel(routine, window, pixel);
     int lanes = window->is_direct ? window->schedule.k0 : window->tiling.vector;
-    Index channel = window->is_direct ? index_join(routine_parameter(routine, "step", problem->inputs / lanes), lanes,
-                                                   index_lane(routine->context, lanes))
-                                      : index_divide(output_channel(routine, window), problem->outputs);
+    Index channel = window->is_direct ? input_channel(routine, window)
+                                      : index_divide(output_channel(routine, window), window->problem->outputs);
+    if (window->schedule.fuse) {
+        text_print(&routine->parameters, ", %s expanded", vector_type(routine->context, "float", lanes));
+        routine->expanded = (Value){"expanded", lanes};
+    }
     const Node *input = window->conv->inputs[0];
     return finish_operand(routine, input, place_pixel(window, image, channel, pixel, lanes), &input->shape,
                           operand_form(window));
@@ -98,6 +113,31 @@ static Routine *begin_operand(Writer *writer, const char *name, Template *templa
     return routine;
 }
 
+// The operands of the pointwise convolution that a depthwise one hosts. Pixels in the padding are computed from the
+// nearest real one, and then dropped.
+static void write_expansion(Writer *writer, const Window *host) {
+    const Node *conv = NULL, *padded = host->conv->inputs[0];
+    for (int i = 0; !conv; i++) {
+        const Node *node = writer->kernel->nodes.items[i];
+        conv = node->decision && node->decision->host == host->conv->decision ? node : NULL;
+    }
+    Window window = window_of(writer, conv, expansion_schedule(host->conv->decision));
+    Routine *routine = begin_routine(writer, "source");
+    Index pixel[2], image = input_pixel(routine, host, pixel);
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t size = window.problem->size[HEIGHT + axis];
+        int64_t before = padded->op == OP_PAD ? padded->pad.before[conv->shape.rank - 2 + axis] : 0;
+        const char *coordinate = index_text(index_offset(pixel[axis], -before));
+        pixel[axis] =
+            define_index(routine, format(writer->context, "clamp(%s, 0, %lld)", coordinate, (long long)size - 1), size);
+    }
+    Point point = place_pixel(&window, image, input_channel(routine, &window), pixel, window.schedule.k0);
+    template_text(&writer->template, "SOURCE", finish_operand(routine, conv->inputs[0], point, NULL, FORM_SUMS));
+    write_weights(begin_routine(writer, "source_weights"), &window);
+    template_number(&writer->template, "SOURCE_K0", window.schedule.k0);
+    template_number(&writer->template, "SOURCE_STEPS", window.problem->inputs / window.schedule.k0);
+}
+
 // Returns the type of a vector of sums.
 static const char *write_operands(Writer *writer, const Window *window, Template *template, Routine *stage) {
     template_text(template, "INPUT", write_input(begin_operand(writer, "input", template, stage), window));
@@ -111,6 +151,7 @@ static const char *write_operands(Writer *writer, const Window *window, Template
         NUMBER("IS_STAGE", stage != NULL),
         NUMBER("DIRECT", window->is_direct),
         NUMBER("HALF", schedule->instruction == INSTRUCTION_HALF),
+        NUMBER("EXPANDS", schedule->fuse),
         NUMBER("FLAT", schedule->flat),
         NUMBER("H0", schedule->h0),
         NUMBER("M0", schedule->m0),
@@ -141,6 +182,8 @@ void write_window(Writer *writer) {
     const Node *conv = writer->kernel->anchor;
     Window window = window_of(writer, conv, conv->decision->schedule);
     write_operands(writer, &window, &writer->template, NULL);
+    if (window.schedule.fuse)
+        write_expansion(writer, &window);
 
     Routine *routine = begin_routine(writer, "store");
     Index image = routine_parameter(routine, "image", window.problem->images), pixel[2];
@@ -174,6 +217,10 @@ static const char *write_stage(Routine *reader, const Node *depthwise, int lanes
 }
 
 bool try_call_stage(Routine *routine, const Node *depthwise, Point point, Value *value) {
+    if (routine->expanded.text) {
+        *value = routine->expanded;
+        return true;
+    }
     Context *context = routine->context;
     int rank = depthwise->shape.rank;
     Index first = index_join(index_lane(context, point.lanes), -1, point.at[1]);

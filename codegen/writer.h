@@ -59,6 +59,7 @@ typedef struct Routine {
     bool *uses; // by the kernel's parameter
     int depth, temporaries;
     LIST(Known) known; // in the current scope
+    Value expanded;    // of a pointwise stage, which a window's template computes and passes in
 } Routine;
 
 Writer *begin_kernel(const Program *program, const Kernel *kernel, Features *features);

@@ -218,6 +218,12 @@ static inline int64_t product_depth(const Node *node) {
                                  : shape_count(node->inputs[1]->shape) / node->shape.dims[1];
 }
 
+// Whether it takes a device many instructions.
+static inline bool is_slow_function(Function function) {
+    return (function >= FN_SQRT && function <= FN_SIGMOID) || (function >= FN_DIVIDE && function <= FN_POWER) ||
+           function == FN_QUANTIZE;
+}
+
 static inline bool has_axis(AxisSet axes, int axis) {
     return axes >> axis & 1;
 }

@@ -1,5 +1,29 @@
 $# Depthwise and direct convolution. A work-item computes H0 x M0 pixels of VECTORS vectors of channels. It loads each
 $# row of its window once, and uses it for every output and tap that overlap there. A stage computes one vector.
+$#
+$# A row of the window, computed by the pointwise convolution before rather than loaded.
+$define expand_row
+  $for x in SPAN_X
+    $for j in VECTORS
+        $SUM e${y}_${x}_$j = 0;
+    $end
+  $end
+        #pragma unroll ${SPAN_X * VECTORS > 5 ? 1 : 2}
+        for (int depth = 0; depth < $SOURCE_STEPS; depth++) {
+  $for x in SPAN_X
+            const $SOURCE s$x = $source(image, row, ky, $y, column, kx, $x, depth);
+  $end
+  $for q in SOURCE_K0
+    $for j in VECTORS
+            const $SUM u${q}_$j = $source_weights(0, 0, 0, 0, depth, $q, block, $j);
+      $for x in SPAN_X
+            e${y}_${x}_$j += s$x$lane(q, SOURCE_K0) * u${q}_$j;
+      $end
+    $end
+  $end
+        }
+$end
+$#
 $if !IS_STAGE
   $use signature
   $if FLAT
@@ -33,12 +57,19 @@ $for h in HALF * H0
   $end
 $end
 $for y in SPAN_Y
+  $if EXPANDS
+    $use expand_row
+  $end
   $for x in SPAN_X
     $if DIRECT
         const $INPUT x${y}_${x}_0 = $input(image, row, ky, $y, column, kx, $x, step);
     $else
       $for j in VECTORS
+        $if EXPANDS
+        const $INPUT x${y}_${x}_$j = $input(image, row, ky, $y, column, kx, $x, block, $j, e${y}_${x}_$j);
+        $else
         const $INPUT x${y}_${x}_$j = $input(image, row, ky, $y, column, kx, $x, block, $j);
+        $end
       $end
     $end
   $end

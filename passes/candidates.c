@@ -29,13 +29,15 @@ static void offer(const Search *search, const Schedule *candidate) {
 static void offer_groups(const Search *search, Schedule schedule, const ProductTiling *sizes) {
     const Architecture *architecture = search->target->architecture;
     int step = schedule.k0 * (schedule.instruction == INSTRUCTION_MATRIX ? 4 : 1);
-    FOR_EACH (schedule.local[0], 1, 2, 4, 6, 8, 12, 16, 32) {
+    int fewest_across = schedule.instruction == INSTRUCTION_MATRIX ? 8 : 1;
+    FOR_EACH (schedule.local[0], 1, 2, 4, 6, 8, 12, 16, 24, 32) {
         FOR_EACH (schedule.local[1], 1, 2, 4, 8, 16, 32, 64) {
             FOR_EACH (schedule.split, 1, 2, 4, 8, 16, 32) {
                 int threads = schedule.local[0] * schedule.local[1] * schedule.split;
-                bool is_half_empty = (schedule.local[0] > 4 && schedule.local[0] * schedule.n0 >= 2 * sizes->columns) ||
-                                     (schedule.local[1] > 8 && schedule.local[1] * schedule.m0 >= 2 * sizes->rows) ||
-                                     (schedule.split > 1 && step * schedule.split > sizes->taps * sizes->depth);
+                bool is_half_empty =
+                    (schedule.local[0] > fewest_across && schedule.local[0] * schedule.n0 >= 2 * sizes->columns) ||
+                    (schedule.local[1] > 4 && schedule.local[1] * schedule.m0 >= 2 * sizes->rows) ||
+                    (schedule.split > 1 && step * schedule.split > sizes->taps * sizes->depth);
                 if (is_half_empty || threads % architecture->machine.warp || threads > architecture->max_group)
                     continue;
                 schedule.stage = 0;
@@ -60,11 +62,13 @@ static void offer_products(const Search *search, Schedule schedule) {
     if (search->forced->instruction != UNSET)
         schedule.instruction = search->forced->instruction;
     schedule.k0 = schedule.instruction == INSTRUCTION_FMA ? 4 : problem->precision == PRECISION_INT8 ? 16 : 8;
-    for (schedule.fuse = 0; schedule.fuse <= (problem->stage_taps > 0); schedule.fuse++)
-        FOR_EACH (schedule.m0, 1, 2, 4, 6, 7, 8)
-            FOR_EACH (schedule.n0, 4, 8, 16)
-                if (schedule.m0 <= max64(sizes.rows, 2))
-                    offer_groups(search, schedule, &sizes);
+    int most_sums = architecture->registers / 2 + 1;
+    FOR_EACH (schedule.m0, 1, 2, 4, 6, 7, 8, 12, 16)
+        FOR_EACH (schedule.n0, 4, 8, 12, 16)
+            if (schedule.m0 <= max64(sizes.rows, 2) && schedule.m0 * schedule.n0 <= most_sums &&
+                (schedule.instruction == INSTRUCTION_MATRIX ? schedule.m0 % 2 == 0 : schedule.m0 <= 8) &&
+                (schedule.n0 != 12 || sizes.columns % 12 == 0))
+                offer_groups(search, schedule, &sizes);
 }
 
 static void offer_windows(const Search *search, Schedule schedule) {
@@ -74,10 +78,11 @@ static void offer_windows(const Search *search, Schedule schedule) {
                       ? (int)greatest_common_divisor(search->problem->inputs, 4)
                       : 1;
     FOR_EACH (schedule.m0, 1, 2, 4, 7, 8)
-        FOR_EACH (schedule.h0, 1, 2, 4)
+        FOR_EACH (schedule.h0, 1, 2, 4, 7)
             FOR_EACH (schedule.n0, 1, 2, 4, 8, 16)
                 FOR_EACH (schedule.local[0], 64, 128, 256)
-                    offer(search, &schedule);
+                    if (schedule.m0 * schedule.h0 * schedule.n0 <= search->target->architecture->registers / 2 + 1)
+                        offer(search, &schedule);
 }
 
 void visit_candidates(const Problem *problem, const Target *target, const Schedule *forced,
@@ -90,8 +95,13 @@ void visit_candidates(const Problem *problem, const Target *target, const Schedu
                                     : forced->method != schedule.method)
             continue;
         int largest_tile = schedule.method == METHOD_WINOGRAD && problem->precision == PRECISION_FP32 ? 4 : 2;
+        bool is_gemm = schedule.method == METHOD_GEMM;
+        bool may_widen = is_gemm && problem_taps(problem) > 1 && problem->inputs % 4;
+        bool may_fuse = can_host_stage(problem) && (is_gemm || schedule.method == METHOD_DEPTHWISE);
         for (schedule.tile = 2; schedule.tile <= largest_tile; schedule.tile += 2)
-            (slides_window(&schedule) ? offer_windows : offer_products)(&search, schedule);
+            for (schedule.widen = 0; schedule.widen <= may_widen; schedule.widen++)
+                for (schedule.fuse = 0; schedule.fuse <= (may_fuse && forced->fuse == UNSET); schedule.fuse++)
+                    (slides_window(&schedule) ? offer_windows : offer_products)(&search, schedule);
     }
 }
 

@@ -155,25 +155,22 @@ static MethodChoice choose_method(const Problem *problem, const CompileOptions *
     return (MethodChoice){METHOD_AUTO, "the cost model's first choice"};
 }
 
-Decision *decide(Node *product, const CompileOptions *options) {
-    Context *context = product->graph->context;
+Decision decide(Context *context, const Problem *problem, const CompileOptions *options, bool hosts_stage) {
     const Target *target = options->target;
-    Decision *decision = NEW(context, Decision);
-    const Problem *problem = &decision->problem;
-    decision->problem = describe_problem(product, options);
-    decision->key = problem_key(context, problem, target->name);
-    Schedule forced = tuning_find(options->tuning, decision->key);
+    Decision decision = {.problem = *problem, .key = problem_key(context, problem, target->name)};
+    Schedule forced = tuning_find(options->tuning, decision.key);
+    forced.fuse = hosts_stage;
 
     MethodChoice choice = choose_method(problem, options);
-    decision->reason = forced.method == UNSET ? choice.reason : "the tuning file";
+    decision.reason = forced.method == UNSET ? choice.reason : "the tuning file";
     if (choice.method != METHOD_AUTO)
         fill(&forced.method, choice.method);
     const char *fault = "the method cannot compute this operation";
     if (forced.method == UNSET || allows_method(problem, forced.method)) {
-        decision->schedule = complete_schedule(problem, target, &forced);
-        fault = schedule_fault(problem, &decision->schedule, target->architecture);
+        decision.schedule = complete_schedule(problem, target, &forced);
+        fault = schedule_fault(problem, &decision.schedule, target->architecture);
     }
     if (fault)
-        fail(context, "the tuning file's schedule for '%s' cannot run: %s", decision->key, fault);
+        fail(context, "the tuning file's schedule for '%s' cannot run: %s", decision.key, fault);
     return decision;
 }

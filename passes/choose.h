@@ -4,7 +4,7 @@
 #include "passes/tiling.h"
 
 // From the tuning file, then --conv-method, then the target's rules or its cost model.
-Decision *decide(Node *product, const CompileOptions *options);
+Decision decide(Context *context, const Problem *problem, const CompileOptions *options, bool hosts_stage);
 
 // What the target's rules, or its cost model, make of the forced fields. The rules need a method. It may be illegal.
 Schedule complete_schedule(const Problem *problem, const Target *target, const Schedule *forced);

@@ -1,34 +1,104 @@
+// A kernel's demands are counted from its schedule, and its time is that of whichever part of a core they load most.
 #include "passes/cost.h"
 
 #include "support/integers.h"
 
 #include <math.h>
 
+// Fitted to the times of single kernels, as docs/performance.md describes.
+// In clocks:
+static const double memory_wait = 230;   // for one load from the shared cache
+static const double barrier_wait = 40;   // at one barrier
+static const double lone_issue = 2.2;    // between the instructions of a warp that has the core to itself
+static const double busy_issue = 1.2;    // between instructions, when warps take turns
+static const double matrix_issue = 7;    // between matrix instructions
+static const double first_fetch = 1.3;   // for each instruction, the first time that it runs
+static const double group_start = 37;    // to start a group
+static const double local_load = 2.4;    // the least that a vector load occupies the first cache
+static const double line_access = 0.93;     // for each line of the first cache that an access touches
+static const double kernel_start = 6700; // before the first instruction and after the last
+// In instructions:
+static const double plain_load = 2.3;     // a load and its address
+static const double window_load = 10;    // the same with a border to check
+static const double scattered_load = 49; // the same where each lane has an address of its own
+static const double stage_tap = 19;      // one tap of a depthwise stage, for four channels
+static const double conversion = 1;     // of one half to float
+static const double epilogue = 23;       // for each result
+static const double slow_activation = 16;
+static const double product_setup = 25;
+static const double window_setup = 15;
+static const double tile_turn = 48; // a turn of the loop over staged tiles
+static const double split_sum = 6.3;  // for each sum that work-items share
+// In registers:
+static const double spare_registers = 11;
+static const double operand_registers = 1.2; // for each value that a step multiplies
+static const double staged_registers = 3.7;  // for each vector on its way to local memory
+static const double stage_registers = 15;
+static const double unrolled_registers = 0.52;
+static const double window_registers = 1.6; // for each value in a row of the window
+// In waits:
+static const double end_waits = 0.83;
+static const double step_waits = 8.5; // in a turn of an unstaged loop
+static const double tile_waits = 1.4;
+static const double stage_waits = 0.68;     // more, for each pixel of a stage
+static const double window_waits = 0.03; // for each load
+static const double source_waits = 0.3;
+// The rest:
+static const double shared_bytes = 47;     // that a core draws from the shared cache in a clock
+static const double unstaged_misses = 0.84; // the share of a group's repeated loads that miss the first cache
+static const double window_misses = 0.17;
+static const double cached_share = 0.78;    // of memory's time, for tensors that fit the shared cache
+static const double transform_share = 0.89; // of a copy's time, for Winograd's transforms
+static const double transform_start = 4400;
+static const double tail_share = 0.8; // of a partly filled last wave, that counts as if it were full
+
 // What one kernel asks of the device. The counts are for one work-item.
 typedef struct {
     double groups, threads, registers, local_bytes;
-    double instructions;
-    double cache_cycles; // that its warp occupies the first cache and local memory
-    double waits;        // for memory, one after the other
-    double group_bytes;  // that a whole group draws from the shared cache
-    double memory_bytes; // of the whole kernel
+    double instructions, matrix_instructions;
+    double code;            // instructions in the program
+    double cache_clocks;    // that its warp occupies the first cache and local memory
+    double waits, barriers; // one after the other
+    double group_bytes;     // that a whole group draws from the shared cache
+    double memory_bytes;    // of the whole kernel
 } Demand;
 
-static double kernel_nanoseconds(const Demand *demand, const Architecture *architecture) {
+static double cube(double value) {
+    return value * value * value;
+}
+
+// Resources that are loaded alike get in each other's way, so the time is somewhat more than the greater.
+static double overlap(double a, double b) {
+    return cbrt(cube(a) + cube(b));
+}
+
+static double wave_clocks(const Demand *demand, const Machine *machine, double groups) {
+    double warps = groups * ceil(demand->threads / machine->warp);
+    double turns = ceil(warps * machine->warp / machine->fma_lanes);
+    double alone = demand->waits * memory_wait + demand->barriers * barrier_wait + demand->instructions * lone_issue;
+    return cbrt(cube(turns * demand->instructions * busy_issue) +
+                cube(turns * demand->matrix_instructions * matrix_issue) + cube(warps * demand->cache_clocks) +
+                cube(groups * demand->group_bytes / shared_bytes) + cube(groups * group_start) + cube(alone));
+}
+
+static double memory_clocks(double bytes, const Machine *machine) {
+    double uncached = bytes / (bytes + machine->cache_bytes);
+    return bytes * (uncached + (1 - uncached) * cached_share) / machine->traffic * machine->clock;
+}
+
+static double kernel_clocks(const Demand *demand, const Architecture *architecture) {
     const Machine *machine = &architecture->machine;
-    if (demand->registers > architecture->registers || demand->registers * demand->threads > machine->registers)
-        return 1e12 * demand->registers;
-    double warps = ceil(demand->threads / machine->warp), groups = ceil(demand->groups / machine->cores);
-    double resident = floor(fmin(machine->registers / demand->registers, machine->threads) / demand->threads);
-    resident = fmin(fmin(resident, 32), floor(220e3 / (demand->local_bytes + 1024)));
-    double schedulers = (double)machine->fma_lanes / machine->warp;
-    double issue = ceil(groups * warps / schedulers) * demand->instructions;
-    double cache = groups * warps * demand->cache_cycles;
-    double shared = groups * demand->group_bytes / 32;
-    double memory = demand->memory_bytes / machine->traffic * machine->clock;
-    double latency = ceil(groups / resident) * (demand->waits * 400 + demand->instructions * 1.2);
-    double cycles = cbrt(pow(issue, 3) + pow(cache, 3) + pow(shared, 3) + pow(memory, 3) + pow(latency, 3));
-    return cycles / machine->clock + machine->launch / 2;
+    double registers = fmin(fmin(demand->registers, architecture->registers), machine->registers / demand->threads);
+    double resident = fmin(machine->registers / registers, machine->threads) / demand->threads;
+    resident = fmax(floor(fmin(fmin(resident, 32), machine->local_bytes / (demand->local_bytes + 1024))), 1);
+    double share = demand->groups / machine->cores, groups = ceil(share);
+    groups = share < 1 ? 1 : share + (groups - share) * tail_share;
+    double waves = floor(groups / resident), rest = groups - waves * resident;
+    double clocks = waves ? waves * wave_clocks(demand, machine, resident) : 0;
+    clocks += rest > 0 ? wave_clocks(demand, machine, rest) * fmin(rest, 1) : 0;
+    // What does not fit in registers is spilled.
+    clocks *= cube(demand->registers / registers);
+    return overlap(clocks, memory_clocks(demand->memory_bytes, machine)) + demand->code * first_fetch + kernel_start;
 }
 
 static double stored_size(const Problem *problem) {
@@ -41,97 +111,183 @@ static double input_elements(const Problem *problem) {
                     min64(problem->strides[WIDTH], problem->kernel[WIDTH]));
 }
 
-static double streaming_nanoseconds(double bytes, const Machine *machine) {
-    return bytes / machine->traffic / 0.8 + machine->launch;
+// Of a warp's access to `lines` lines, in which it moves `vectors` different vectors.
+static double access_clocks(double vectors, double lines) {
+    return fmax(fmax(vectors / 8, lines * line_access), local_load);
+}
+
+// One vector of a product's left operand, from memory.
+typedef struct {
+    double instructions, loads, waits;
+} LeftRead;
+
+static LeftRead left_read(const Problem *problem, const Schedule *schedule) {
+    double k0 = schedule->k0;
+    bool converts = problem->precision == PRECISION_FP16 && schedule->instruction == INSTRUCTION_FMA;
+    if (schedule->fuse) {
+        double taps = (double)problem->stage_taps, vectors = k0 / 4;
+        double tap = stage_tap + (problem->precision == PRECISION_FP16) * 8 * conversion;
+        return (LeftRead){taps * vectors * tap + k0 * (epilogue + problem->has_slow_stage * slow_activation),
+                          taps * (1 + 1.0 / schedule->m0) * vectors, stage_waits};
+    }
+    if (schedule->method == METHOD_WINOGRAD)
+        return (LeftRead){plain_load, 1, 0};
+    if (schedule->widen)
+        return (LeftRead){k0 / 4 * window_load, k0 / 4, 0};
+    if (problem->inputs % schedule->k0 || (!problem->has_channels_last_input && problem->inputs < 8))
+        return (LeftRead){k0 * scattered_load, k0, 0};
+    return (LeftRead){(problem_taps(problem) > 1 ? window_load : plain_load) + converts * k0 * conversion, 1, 0};
+}
+
+static Demand product_demand(const Problem *problem, const Schedule *schedule, const ProductTiling *tiling) {
+    bool is_matrix = schedule->instruction == INSTRUCTION_MATRIX;
+    double m0 = schedule->m0, n0 = schedule->n0, size = stored_size(problem),
+           words = (double)schedule->k0 / tiling->pack;
+    double depth = (double)(tiling->taps * tiling->padded_depth);
+    double steps = ceil(depth / (schedule->k0 * (is_matrix ? 4 : 1) * schedule->split));
+    double lefts = is_matrix ? m0 / 2 : m0, vectors = n0 / tiling->vector, rights = vectors * words;
+    // An integer dot product issues at half the rate of an FMA.
+    double multiplies = m0 * n0 * (is_matrix ? 0.5 : words * (tiling->pack > 1 ? 2 : 1));
+
+    // How the 32 work-items of a warp lie over columns, rows and shares of the depth.
+    double across = is_matrix ? 8 : fmin(schedule->local[0], 32);
+    double down = is_matrix ? 8 : fmin(32 / across, schedule->local[1]), deep = is_matrix ? 4 : 32 / across / down;
+    LeftRead read = left_read(problem, schedule);
+    Demand demand = {
+        .groups = ceil((double)(tiling->range[0] * tiling->range[1] * tiling->range[2]) / tiling->threads),
+        .threads = tiling->threads,
+        .registers =
+            m0 * n0 + operand_registers * (words * lefts + 2 * n0) + spare_registers + schedule->fuse * stage_registers,
+        .local_bytes = tiling->local_bytes,
+        .instructions = steps * (multiplies + lefts + rights) + product_setup,
+        .matrix_instructions = is_matrix ? steps * multiplies : 0,
+        .waits = end_waits,
+        .group_bytes =
+            (depth * (tiling->group_rows + tiling->group_columns) + tiling->group_rows * tiling->group_columns) * size,
+    };
+    if (schedule->stage) {
+        double tiles = depth / schedule->stage, row_vectors = (double)schedule->stage / schedule->k0;
+        double left = ceil(tiling->group_rows * row_vectors / tiling->threads);
+        double right = ceil(row_vectors * words * tiling->group_columns / tiling->vector / tiling->threads);
+        double fetch = left * (read.instructions + 1) + right * (plain_load + 1);
+        demand.registers += staged_registers * (left + right);
+        demand.instructions += tiles * (fetch + tile_turn);
+        demand.code = steps / tiles * multiplies + fetch * fmin(tiles, 2);
+        demand.cache_clocks =
+            steps * (lefts * access_clocks(down * deep, 0) + rights * access_clocks(across * deep, 0)) +
+            tiles * (left * (read.loads * access_clocks(32, 32 / row_vectors) + 4) + right * 8);
+        demand.waits += tiles * (tile_waits + left * read.waits);
+        demand.barriers = tiles;
+    } else {
+        double unrolled = fmin(schedule->unroll, steps);
+        demand.registers += (unrolled - 1) * unrolled_registers * 4 * (lefts + rights);
+        demand.instructions += steps * (lefts * read.instructions + 3);
+        demand.code = unrolled * (multiplies + lefts * read.instructions);
+        demand.cache_clocks = steps * (lefts * read.loads * access_clocks(down * deep, down) +
+                                       rights * access_clocks(across * deep, deep));
+        demand.waits += ceil(steps / unrolled) * step_waits + steps * lefts * read.waits;
+        demand.group_bytes +=
+            unstaged_misses * tiling->threads / 32 * steps * 16 * deep * (lefts * down + rights * across);
+    }
+    double results = m0 * n0 / schedule->split;
+    if (schedule->split > 1) {
+        results = ceil(results / tiling->vector) * tiling->vector;
+        demand.instructions += split_sum * (m0 * n0 + results * schedule->split) / 2;
+        demand.cache_clocks += m0 * n0 * 2;
+        demand.barriers += 2;
+    }
+    demand.instructions += results * epilogue;
+    demand.code += results * epilogue;
+    demand.cache_clocks += results / tiling->vector * access_clocks(32, 32 / across);
+    return demand;
+}
+
+// A launch costs the host a fixed time, in which the device can run the kernel before it.
+static double launched_nanoseconds(double clocks, const Machine *machine) {
+    return overlap(clocks / machine->clock, machine->launch);
+}
+
+static double transform_nanoseconds(double bytes, const Machine *machine) {
+    return launched_nanoseconds(memory_clocks(bytes, machine) * transform_share + transform_start, machine);
 }
 
 static double product_nanoseconds(const Problem *problem, const Schedule *schedule, const Architecture *architecture) {
-    ProductTiling tiling = product_tiling(problem, schedule, architecture);
-    bool is_matrix = schedule->instruction == INSTRUCTION_MATRIX, is_winograd = schedule->method == METHOD_WINOGRAD;
-    double m0 = schedule->m0, n0 = schedule->n0, size = stored_size(problem);
-    double depth = (double)(tiling.taps * tiling.padded_depth), step = schedule->k0 * (is_matrix ? 4 : 1);
-    double steps = ceil(depth / step / schedule->split);
-    double right_loads = is_matrix ? n0 / 2 : n0 / tiling.vector * schedule->k0 / tiling.pack;
-    double multiplies = is_matrix ? m0 * n0 / 2 * 6 : m0 * n0 * schedule->k0 / tiling.pack;
-    bool is_scattered =
-        !is_winograd && (problem->inputs % schedule->k0 || (!problem->has_channels_last_input && problem->inputs < 8));
-    double left_loads = (is_scattered ? schedule->k0 : 1) * (schedule->fuse ? 1.5 * (double)problem->stage_taps : 1);
-    double left_cost = left_loads * (schedule->fuse ? 7 : problem_taps(problem) > 1 && !is_winograd ? 10 : 2);
-    Demand demand = {
-        .groups = ceil((double)(tiling.range[0] * tiling.range[1] * tiling.range[2]) / tiling.threads),
-        .threads = tiling.threads,
-        .registers = m0 * n0 + 4 * m0 + 2 * n0 + 24,
-        .local_bytes = tiling.local_bytes,
-        .instructions = steps * (multiplies + m0 + right_loads) + m0 * n0 * 4 + 40,
-        .cache_cycles = steps * (m0 + right_loads) * (is_matrix ? 4 : 2) + m0 * n0,
-        .group_bytes =
-            (depth * (tiling.group_rows + tiling.group_columns) + tiling.group_rows * tiling.group_columns) * size,
-    };
-    double outputs = (double)(tiling.batch * tiling.rows * tiling.columns),
-           weights = (double)(tiling.batch * tiling.columns) * depth;
-    double inputs = is_winograd ? (double)(tiling.batch * tiling.rows) * depth : input_elements(problem);
-    demand.memory_bytes = (outputs + weights + inputs) * size;
-    if (schedule->stage) {
-        double tiles = depth / schedule->stage;
-        double left = ceil((double)tiling.group_rows * schedule->stage / schedule->k0 / tiling.threads);
-        double right = ceil((double)tiling.right_size / tiling.threads);
-        demand.registers += 5 * left + 4 * right;
-        demand.instructions += tiles * (left * (left_cost + 1) + right * 3 + 12);
-        demand.cache_cycles += tiles * (left * (left_loads + 1) + right * 2) * 4;
-        demand.waits = tiles * (schedule->fuse ? 2 : 1) + 2;
-    } else {
-        demand.registers += (schedule->unroll - 1) * 2 * (m0 + right_loads);
-        demand.instructions += steps * (m0 * left_cost + 3);
-        demand.cache_cycles += steps * (m0 * left_loads * fmin(32.0 / schedule->local[0], 32) / 2 + right_loads * 2);
-        demand.waits = ceil(steps / schedule->unroll) * (schedule->fuse ? 2 : 1) * 1.3 + 1.5;
-    }
-    if (schedule->split > 1) {
-        demand.instructions += m0 * n0 * 1.5 + schedule->split * 3 + 20;
-        demand.cache_cycles += m0 * n0 * 2;
-        demand.waits += 0.5;
-    }
-    double time = kernel_nanoseconds(&demand, architecture);
     const Machine *machine = &architecture->machine;
-    if (is_winograd) {
-        time += streaming_nanoseconds((inputs + input_elements(problem)) * size, machine);
-        time += streaming_nanoseconds((outputs + (double)(problem_pixels(problem) * problem->outputs)) * size, machine);
-        time *= (double)winograd_tiling(problem, schedule, architecture).bands;
-    }
-    double stage_bytes = inputs * size * (double)(problem->stage_stride * problem->stage_stride);
-    if (problem->stage_taps)
-        time += schedule->fuse ? (stage_bytes - inputs * size) / machine->traffic
-                               : streaming_nanoseconds(stage_bytes + inputs * size, machine);
-    return time;
+    ProductTiling tiling = product_tiling(problem, schedule, architecture);
+    Demand demand = product_demand(problem, schedule, &tiling);
+    bool is_winograd = schedule->method == METHOD_WINOGRAD;
+    double size = stored_size(problem), depth = (double)(tiling.taps * tiling.padded_depth);
+    double outputs = (double)(tiling.batch * tiling.rows * tiling.columns);
+    double inputs = is_winograd ? (double)(tiling.batch * tiling.rows) * depth : input_elements(problem);
+    if (schedule->fuse)
+        inputs *= (double)(problem->stage_stride * problem->stage_stride);
+    demand.memory_bytes = (outputs + inputs + (double)(tiling.batch * tiling.columns) * depth) * size;
+    double time = launched_nanoseconds(kernel_clocks(&demand, architecture), machine);
+    if (schedule->widen || schedule->interleave)
+        time += transform_nanoseconds(2.3 * inputs * size, machine);
+    if (!is_winograd)
+        return time;
+    double bands = (double)winograd_tiling(problem, schedule, architecture).bands;
+    time += transform_nanoseconds((inputs + input_elements(problem) / bands) * size, machine);
+    time +=
+        transform_nanoseconds((outputs + (double)(problem_pixels(problem) * problem->outputs) / bands) * size, machine);
+    return time * bands;
 }
 
 static double window_nanoseconds(const Problem *problem, const Schedule *schedule, const Architecture *architecture) {
     WindowTiling tiling = window_tiling(problem, schedule, architecture);
-    bool is_direct = schedule->method == METHOD_DIRECT;
-    double sums = (double)schedule->m0 * schedule->h0 * schedule->n0, vectors = (double)schedule->n0 / tiling.vector;
-    double taps = (double)tiling.unrolled[0] * tiling.unrolled[1], size = stored_size(problem);
-    double turns = (double)(problem_taps(problem) * problem->inputs) / taps / schedule->k0;
-    double loads = (double)tiling.span[0] * tiling.span[1] * (is_direct ? 1 : vectors),
-           weight_loads = taps * schedule->k0 * vectors;
+    bool is_direct = schedule->method == METHOD_DIRECT, is_half = problem->precision == PRECISION_FP16;
+    double n0 = schedule->n0, k0 = is_direct ? schedule->k0 : 1, size = stored_size(problem);
+    double sums = schedule->m0 * schedule->h0 * n0, vectors = n0 / tiling.vector;
+    double taps = (double)tiling.unrolled[0] * tiling.unrolled[1], pixels = (double)tiling.span[0] * tiling.span[1];
+    double turns = (double)(problem_taps(problem) * problem->inputs) / taps / k0;
+    double loads = pixels * (is_direct ? 1 : vectors), weight_loads = taps * k0 * vectors;
     double threads = (double)schedule->local[0] * schedule->local[1] * schedule->local[2];
-    double line_cycles = fmax(tiling.vector * vectors * size / 4, 1);
+
+    // A warp's work-items run along the channels, and then along the row.
+    double across = fmin((double)tiling.range[0], 32), line_count = across * n0 * size / 128;
+    double channel_clocks = access_clocks(0, 32 / across * ceil(line_count));
+    bool is_planar = is_direct && !problem->has_channels_last_input;
+    double pixel_clocks =
+        access_clocks(0, is_planar ? schedule->m0 / across * (double)problem->strides[WIDTH] : 32 / across);
+    double turn = sums * taps * k0 + loads * window_load / 2 + weight_loads +
+                  is_half * conversion * (pixels * (is_direct ? k0 : n0) + taps * k0 * n0);
+    double inputs = input_elements(problem), outputs = (double)(problem_pixels(problem) * tiling.channels);
     Demand demand = {
         .groups = ceil((double)(tiling.range[0] * tiling.range[1] * tiling.range[2]) / threads),
         .threads = threads,
-        .registers = sums + tiling.span[1] * (is_direct ? schedule->k0 : schedule->n0) +
-                     fmin(weight_loads, 9) * tiling.vector + 24,
-        .instructions =
-            turns * (sums * taps * schedule->k0 + loads * (3 + tiling.vector / 2.0) + weight_loads + 6) + sums * 4 + 50,
-        .cache_cycles = turns * (loads * (is_direct ? 2 : line_cycles) + weight_loads * line_cycles) +
-                        sums / tiling.vector * line_cycles,
-        .waits = turns * ceil((loads + weight_loads) / 24) + 1.5,
-        .memory_bytes = (input_elements(problem) + (double)(problem_pixels(problem) * tiling.channels)) * size,
+        .registers = sums + window_registers * tiling.span[1] * (is_direct ? k0 : n0) +
+                     operand_registers * fmin(weight_loads, schedule->h0 > 1 ? 25 : 4) * tiling.vector +
+                     spare_registers,
+        .instructions = turns * turn + sums * epilogue + window_setup,
+        .code = turn + sums * epilogue,
+        .cache_clocks = turns * weight_loads * access_clocks(0, line_count) + sums / tiling.vector * channel_clocks,
+        .waits = turns * (step_waits + (loads + weight_loads) * window_waits) + end_waits,
     };
-    demand.group_bytes =
-        (demand.memory_bytes / demand.groups * 1.5) + (double)(problem_taps(problem) * problem->inputs) *
-                                                          fmin((double)tiling.channels, threads * schedule->n0) * size;
-    return kernel_nanoseconds(&demand, architecture);
+    double loaded = turns * pixels * (is_direct ? k0 / across : n0);
+    if (schedule->fuse) {
+        double depth = (double)problem->stage_inputs, rows = turns * tiling.span[0];
+        double activation = pixels * n0 * (epilogue + problem->has_slow_stage * slow_activation);
+        double step =
+            tiling.span[1] * (4 * n0 + plain_load) + 4 * vectors + is_half * conversion * 4 * (tiling.span[1] + n0);
+        demand.registers += window_registers * 4 * tiling.span[1] + stage_registers;
+        demand.instructions += rows * depth / 4 * step + turns * activation;
+        demand.code += tiling.span[0] * step + activation;
+        demand.cache_clocks +=
+            rows * depth * (tiling.span[1] * pixel_clocks / 4 + vectors * access_clocks(0, line_count));
+        demand.waits += rows * depth / 4 * source_waits;
+        inputs *= depth / (double)problem->groups;
+        loaded = turns * pixels * depth / across + depth * n0;
+    } else {
+        demand.cache_clocks += turns * loads * (is_direct ? pixel_clocks : channel_clocks);
+    }
+    demand.memory_bytes = (inputs + outputs) * size;
+    demand.group_bytes = demand.memory_bytes / demand.groups + window_misses * threads * loaded * size +
+                         turns * taps * k0 * fmin((double)tiling.channels, threads * n0) * size;
+    return launched_nanoseconds(kernel_clocks(&demand, architecture), &architecture->machine);
 }
 
 double estimate_nanoseconds(const Problem *problem, const Schedule *schedule, const Architecture *architecture) {
-    return (slides_window(schedule) ? window_nanoseconds : product_nanoseconds)(problem, schedule, architecture);
+    double time = (slides_window(schedule) ? window_nanoseconds : product_nanoseconds)(problem, schedule, architecture);
+    return schedule->fuse ? time : time + problem->stage_nanoseconds;
 }

@@ -3,5 +3,5 @@
 
 #include "passes/tiling.h"
 
-// For a product that could take a depthwise convolution into its loads, the time includes that convolution.
+// For a convolution that could host the one before it, the time is that of both.
 double estimate_nanoseconds(const Problem *problem, const Schedule *schedule, const Architecture *architecture);

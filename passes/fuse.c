@@ -9,7 +9,7 @@
 enum { MOST_PARTS = 8, MOST_LOADS = 16, MOST_DEPTH = 48, MOST_EPILOGUE_TENSORS = 24, MOST_EPILOGUE_NODES = 96 };
 
 bool is_anchor(const Node *node) {
-    return node->op >= OP_SCATTER && !(node->decision && node->decision->is_stage);
+    return node->op >= OP_SCATTER && !(node->decision && node->decision->host);
 }
 
 bool is_crop(const Node *node) {
@@ -68,10 +68,7 @@ static int own_cost(const Node *node) {
     int full_operands = 0;
     for (int i = 0; i < node->input_count; i++)
         full_operands += !node->inputs[i]->is_constant && shape_equal(node->inputs[i]->shape, node->shape);
-    Function function = node->function;
-    bool is_slow = (function >= FN_SQRT && function <= FN_SIGMOID) || function == FN_QUANTIZE ||
-                   (function >= FN_DIVIDE && function <= FN_POWER);
-    return is_slow || full_operands > 1 ? 4 : function != FN_BITCAST;
+    return is_slow_function(node->function) || full_operands > 1 ? 4 : node->function != FN_BITCAST;
 }
 
 static void weigh_floating(const Node *node, Fusion *fusions) {

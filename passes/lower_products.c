@@ -1,11 +1,10 @@
-// Gives each convolution and matrix product its schedule, and rewrites it for its method. GEMM and Winograd become a
+// Rewrites each convolution and matrix product for its method. GEMM and Winograd become a
 // matrix product between views, which kernels read through without a copy. Constant weights are packed by views too:
 // the packed form is stored, and the product reads it through the views that undo the packing.
 #include "passes/passes.h"
 
 #include "ir/build.h"
-#include "passes/choose.h"
-#include "passes/problem.h"
+#include "passes/tiling.h"
 #include "passes/winograd.h"
 #include "support/integers.h"
 
@@ -85,14 +84,13 @@ static Shape with_axis_last(Node *node, int axis) {
     return ir_move_axis(node, axis, node->shape.rank - 1)->shape;
 }
 
-static Node *lower_to_gemm(const Lowering *lowering, Node *conv, Node *x) {
+static Node *lower_to_gemm(const Lowering *lowering, Node *conv, Node *x, Node *weights) {
     const Problem *problem = lowering->problem;
-    Node *weights = conv->inputs[1];
     for (int axis = 2; axis < conv->shape.rank; axis++)
         x = ir_window(x, axis, weights->shape.dims[axis], conv->conv.strides[axis - 2], conv->conv.dilations[axis - 2]);
-    int64_t pixels = problem_pixels(problem), taps = problem_taps(problem);
-    x = ir_reshape(ir_move_axis(x, 1, x->shape.rank - 1), SHAPE(pixels, taps, problem->groups, problem->inputs));
-    x = ir_reshape(ir_move_axis(x, 2, 0), SHAPE(problem->groups, pixels, taps * problem->inputs));
+    int64_t pixels = problem_pixels(problem), taps = problem_taps(problem), inputs = weights->shape.dims[1];
+    x = ir_reshape(ir_move_axis(x, 1, x->shape.rank - 1), SHAPE(pixels, taps, problem->groups, inputs));
+    x = ir_reshape(ir_move_axis(x, 2, 0), SHAPE(problem->groups, pixels, taps * inputs));
     Node *product = contract(lowering, x, weights_as_matrix(weights, problem->groups));
     return ir_move_axis(ir_reshape(ir_move_axis(product, 0, 1), with_axis_last(conv, 1)), conv->shape.rank - 1, 1);
 }
@@ -154,28 +152,41 @@ static Node *lower_to_window(const Lowering *lowering, Node *conv, Node *x) {
     return lowered;
 }
 
-// With enough channels to fill vectors, one transposing copy costs less than gathering them for every tap.
-static Node *with_channels_last(const Problem *problem, Node *x) {
-    if (problem->has_channels_last_input || problem->groups * problem->inputs < 8)
-        return x;
+static Node *widen(Node *x) {
+    return pad_to(x, 1, round_up(x->shape.dims[1], 4));
+}
+
+static Node *copy_channels_last(Node *x) {
     int last = x->shape.rank - 1;
     return ir_move_axis(ir_unary(FN_COPY, ir_move_axis(x, 1, last)), last, 1);
 }
 
+// With enough channels to fill vectors, one transposing copy costs less than gathering them for every tap.
+static Node *with_channels_last(const Problem *problem, Node *x) {
+    return problem->has_channels_last_input || problem->groups * problem->inputs < 8 ? x : copy_channels_last(x);
+}
+
 static Node *lower(Node *node, void *state) {
     const CompileOptions *options = state;
-    if ((node->op != OP_CONV && node->op != OP_MATMUL) || node->is_constant)
+    Decision *decision = node->decision;
+    if (!decision)
         return node;
-    Decision *decision = decide(node, options);
     Lowering lowering = {decision, &decision->problem, &decision->schedule, options->target->architecture};
     if (node->op == OP_MATMUL)
         return contract(&lowering, node->inputs[0], node->inputs[1]);
-    if (decision->schedule.fuse)
-        depthwise_before(node)->decision->is_stage = true;
+    Schedule as_stage;
+    if (decision->host && !is_depthwise(lowering.problem)) {
+        as_stage = expansion_schedule(decision->host);
+        lowering.schedule = &as_stage;
+    }
+    if (lowering.schedule->widen)
+        return lower_to_gemm(&lowering, node, copy_channels_last(widen(node->inputs[0])), widen(node->inputs[1]));
     Node *x = with_channels_last(lowering.problem, node->inputs[0]);
     if (slides_window(lowering.schedule))
         return lower_to_window(&lowering, node, x);
-    return (decision->schedule.method == METHOD_WINOGRAD ? lower_to_winograd : lower_to_gemm)(&lowering, node, x);
+    if (lowering.schedule->method == METHOD_WINOGRAD)
+        return lower_to_winograd(&lowering, node, x);
+    return lower_to_gemm(&lowering, node, x, node->inputs[1]);
 }
 
 void lower_products(Program *program) {

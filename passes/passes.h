@@ -9,6 +9,7 @@ void split_lines(Program *program);
 void use_integer_products(Program *program);
 void join_products(Program *program);
 void fold_scales(Program *program);
+void choose_schedules(Program *program);
 void lower_products(Program *program);
 void simplify(Program *program);
 void place_constants(Program *program);

@@ -16,6 +16,7 @@ static const struct {
     {"integer-products", use_integer_products, true},
     {"join-products", join_products, true},
     {"fold-scales", fold_scales, true},
+    {"choose-schedules", choose_schedules, false},
     {"lower-products", lower_products, true},
     {"simplify", simplify, true},
     {"place-constants", place_constants, true},

@@ -2,7 +2,6 @@
 
 #include "passes/layout.h"
 #include "passes/precision.h"
-#include "passes/schedule.h"
 #include "support/text.h"
 
 static Precision precision_of(Node *product, const CompileOptions *options) {
@@ -47,11 +46,6 @@ Problem describe_problem(Node *product, const CompileOptions *options) {
         problem.strides[spatial] = product->conv.strides[axis - 2];
         problem.dilations[spatial] = problem.kernel[spatial] > 1 ? product->conv.dilations[axis - 2] : 1;
     }
-    const Node *stage = problem.groups == 1 && problem_taps(&problem) == 1 ? depthwise_before(product) : NULL;
-    if (stage) {
-        problem.stage_taps = problem_taps(&stage->decision->problem);
-        problem.stage_stride = stage->decision->problem.strides[WIDTH];
-    }
     return problem;
 }
 
@@ -87,6 +81,10 @@ const char *problem_key(Context *context, const Problem *problem, const char *ta
         text_print(&key, " weights=variable");
     if (problem->stage_taps)
         text_print(&key, " after=depthwise%lld/%lld", (long long)problem->stage_taps, (long long)problem->stage_stride);
+    if (problem->stage_inputs)
+        text_print(&key, " after=pointwise%lld", (long long)problem->stage_inputs);
+    if (problem->has_slow_stage)
+        text_print(&key, "+slow");
     return text_string(&key);
 }
 
@@ -126,35 +124,4 @@ bool allows_method(const Problem *problem, Method method) {
         return false;
     return method == METHOD_DIRECT || (has_winograd_form(problem) && problem->has_constant_weights &&
                                        volume(problem->strides) == 1 && volume(problem->dilations) == 1);
-}
-
-Node *depthwise_before(Node *product) {
-    enum { MOST_NODES = 16 };
-    Node *found[MOST_NODES] = {product->inputs[0]}, *depthwise = NULL;
-    int uses[MOST_NODES] = {1}, count = 1;
-    for (int i = 0; i < count; i++) {
-        Node *node = found[i];
-        if (node->op == OP_CONV && node->decision && is_depthwise(&node->decision->problem) && !depthwise) {
-            depthwise = node;
-            continue;
-        }
-        if (node->op != OP_ELEMENTWISE || !shape_equal(node->shape, found[0]->shape))
-            return NULL;
-        for (int j = 0; j < node->input_count; j++) {
-            if (node->inputs[j]->is_constant)
-                continue;
-            int seen = 0;
-            while (seen < count && found[seen] != node->inputs[j])
-                seen++;
-            if (seen == MOST_NODES)
-                return NULL;
-            count += seen == count;
-            found[seen] = node->inputs[j];
-            uses[seen]++;
-        }
-    }
-    for (int i = 0; i < count; i++)
-        if (found[i]->users != uses[i])
-            return NULL;
-    return depthwise;
 }

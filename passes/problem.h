@@ -17,8 +17,11 @@ typedef struct {
     int64_t inputs, outputs; // channels in each group
     int64_t size[MAX_SPATIAL_RANK];
     int64_t kernel[MAX_SPATIAL_RANK], strides[MAX_SPATIAL_RANK], dilations[MAX_SPATIAL_RANK];
-    // Of the depthwise convolution that could run inside this product's loads; otherwise 0.
-    int64_t stage_taps, stage_stride;
+    // Of the convolution that could run inside this one's loads, if there is one: see stages.h.
+    int64_t stage_taps, stage_stride; // of a depthwise one
+    int64_t stage_inputs;             // of a pointwise one
+    bool has_slow_stage;              // its activation is costly to compute twice
+    double stage_nanoseconds;         // the estimate for it on its own
 } Problem;
 
 enum { DEPTH, HEIGHT, WIDTH };
@@ -33,5 +36,6 @@ int64_t problem_pixels(const Problem *problem); // of all the images' outputs
 bool is_depthwise(const Problem *problem);
 bool allows_method(const Problem *problem, Method method);
 
-// The depthwise convolution that `product` alone reads, through nothing but its bias and activation; or NULL.
-Node *depthwise_before(Node *product);
+static inline bool can_host_stage(const Problem *problem) {
+    return problem->stage_taps || problem->stage_inputs;
+}

@@ -37,7 +37,8 @@ static const Field fields[] = {
     {FIELD(split), PRODUCTS, 1, 64, NULL},
     {FIELD(image), PRODUCTS | WINDOWS, 0, 1, NULL},
     {FIELD(interleave), 1 << METHOD_GEMM, 0, 1, NULL},
-    {FIELD(fuse), 1 << METHOD_GEMM, 0, 1, NULL},
+    {FIELD(widen), 1 << METHOD_GEMM, 0, 1, NULL},
+    {FIELD(fuse), 1 << METHOD_GEMM | 1 << METHOD_DEPTHWISE, 0, 1, NULL},
     {FIELD(flat), WINDOWS, 0, 1, NULL},
 };
 

@@ -24,7 +24,8 @@ typedef struct {
     int split;       // work-items of a group that share each sum
     int image;       // the weights are in an image
     int interleave;  // the activations are first copied into blocks of 4 rows
-    int fuse;        // the depthwise convolution before is computed inside the loads
+    int widen;       // the input is first copied with its padding, and with its channels last and in fours
+    int fuse;        // the convolution before is computed inside the loads
     int flat;        // a sliding window's three ranges are launched as one
     int local[3];    // along channels, pixels, and the batch or the rows
 } Schedule;
@@ -34,7 +35,7 @@ typedef struct Decision {
     Problem problem;
     Schedule schedule;
     const char *key, *reason;
-    bool is_stage; // of a depthwise convolution: it runs inside the loads of the product after it
+    const struct Decision *host; // the convolution inside whose loads this one runs, or NULL
 } Decision;
 
 Schedule unset_schedule(void);

@@ -45,20 +45,20 @@ static const Architecture any_gpu = {
     .scratch_bytes = 32 << 20, .instructions = {[PRECISION_FP16] = INSTRUCTION_HALF, [PRECISION_INT8] = INSTRUCTION_DOT},
     .product_tiles = gpu_product_tiles, .direct_tiles = gpu_direct_tiles, .depthwise_tiles = gpu_depthwise_tiles,
     .choose_local_size = wide_local_size,
-    .machine = {.cores = 2, .warp = 64, .fma_lanes = 384, .threads = 2048, .registers = 98304, .clock = 0.6, .traffic = 30, .launch = 10e3},
+    .machine = {.cores = 2, .warp = 64, .fma_lanes = 384, .threads = 2048, .registers = 98304, .local_bytes = 32e3, .cache_bytes = 1e6, .clock = 0.6, .traffic = 30, .launch = 10e3},
 };
 static const Architecture nvidia = {
     .vector = 4, .registers = 255, .local_bytes = 48 << 10, .max_group = 512, .busy_items = 65536, .reduction_group = 256,
     .transform_lanes = 2, .scratch_bytes = 256 << 20,
     .instructions = {[PRECISION_FP16] = INSTRUCTION_MATRIX, [PRECISION_INT8] = INSTRUCTION_MATRIX},
     .choose_local_size = wide_local_size,
-    .machine = {.cores = 132, .warp = 32, .fma_lanes = 128, .threads = 2048, .registers = 65536, .clock = 1.9, .traffic = 2800, .launch = 4700},
+    .machine = {.cores = 132, .warp = 32, .fma_lanes = 128, .threads = 2048, .registers = 65536, .local_bytes = 228e3, .cache_bytes = 30e6, .clock = 1.9, .traffic = 2800, .launch = 4700},
 };
 static const Architecture cpu = {
     .vector = 16, .registers = 128, .max_group = 256, .busy_items = 8, .reduction_group = 1, .transform_lanes = 16,
     .scratch_bytes = 1 << 20, .product_tiles = cpu_tiles, .direct_tiles = cpu_tiles, .depthwise_tiles = cpu_tiles,
     .choose_local_size = cpu_local_size,
-    .machine = {.cores = 2, .warp = 1, .fma_lanes = 16, .threads = 1, .registers = 128, .clock = 3, .traffic = 41, .launch = 2400},
+    .machine = {.cores = 2, .warp = 1, .fma_lanes = 16, .threads = 1, .registers = 128, .local_bytes = 32e3, .cache_bytes = 8e6, .clock = 3, .traffic = 41, .launch = 2400},
 };
 // clang-format on
 

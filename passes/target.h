@@ -22,13 +22,14 @@ typedef struct {
 // What the cost model knows of a device.
 typedef struct {
     int cores;
-    int warp;       // work-items that issue together
-    int fma_lanes;  // fp32 FMAs a core does in a clock
-    int threads;    // that a core can hold
-    int registers;  // of 32 bits, in a core
-    double clock;   // GHz
-    double traffic; // bytes of memory in a nanosecond
-    double launch;  // nanoseconds
+    int warp;                        // work-items that issue together
+    int fma_lanes;                   // fp32 FMAs a core does in a clock
+    int threads;                     // that a core can hold
+    int registers;                   // of 32 bits, in a core
+    double local_bytes, cache_bytes; // a core's local memory, and the cache that all share
+    double clock;                    // GHz
+    double traffic;                  // bytes of memory in a nanosecond
+    double launch;                   // nanoseconds
 } Machine;
 
 typedef struct {

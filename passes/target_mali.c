@@ -69,18 +69,18 @@ static const Tile mali_depthwise_tiles[] = {{2, 4, 1}, {4, 4, 1}, {2, 4, 1}, {2,
 // clang-format off
 const Architecture midgard = {
     MALI, .busy_items = 1024, .interleaves_int8 = true, .offline_extensions = "cl_khr_fp16",
-    .machine = {.cores = 4, .warp = 1, .fma_lanes = 8, .threads = 256, .registers = 4096, .clock = 0.8, .traffic = 6, .launch = 150e3},
+    .machine = {.cores = 4, .warp = 1, .fma_lanes = 8, .threads = 256, .registers = 4096, .local_bytes = 32e3, .cache_bytes = 1e6, .clock = 0.8, .traffic = 6, .launch = 150e3},
 };
 const Architecture bifrost = {
     MALI, .busy_items = 1536, .named_local_size = &arm_depthwise, .offline_extensions = "cl_khr_fp16",
-    .machine = {.cores = 4, .warp = 8, .fma_lanes = 16, .threads = 768, .registers = 24576, .clock = 0.8, .traffic = 8, .launch = 20e3},
+    .machine = {.cores = 4, .warp = 8, .fma_lanes = 16, .threads = 768, .registers = 24576, .local_bytes = 32e3, .cache_bytes = 1e6, .clock = 0.8, .traffic = 8, .launch = 20e3},
 };
 const Architecture valhall = {
     MALI, .busy_items = 4096, .offline_extensions = "cl_khr_fp16 cl_khr_integer_dot_product",
-    .machine = {.cores = 4, .warp = 16, .fma_lanes = 64, .threads = 2048, .registers = 65536, .clock = 1, .traffic = 27, .launch = 10e3},
+    .machine = {.cores = 4, .warp = 16, .fma_lanes = 64, .threads = 2048, .registers = 65536, .local_bytes = 32e3, .cache_bytes = 1e6, .clock = 1, .traffic = 27, .launch = 10e3},
 };
 const Architecture fifth_generation = {
     MALI, .busy_items = 8192, .offline_extensions = "cl_khr_fp16 cl_khr_integer_dot_product",
-    .machine = {.cores = 7, .warp = 16, .fma_lanes = 128, .threads = 2048, .registers = 65536, .clock = 1, .traffic = 50, .launch = 10e3},
+    .machine = {.cores = 7, .warp = 16, .fma_lanes = 128, .threads = 2048, .registers = 65536, .local_bytes = 32e3, .cache_bytes = 1e6, .clock = 1, .traffic = 50, .launch = 10e3},
 };
 // clang-format on

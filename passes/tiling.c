@@ -62,7 +62,7 @@ ProductTiling product_tiling(const Problem *problem, const Schedule *schedule, c
                             .rows = problem_pixels(problem),
                             .columns = problem->outputs,
                             .taps = problem_taps(problem),
-                            .depth = problem->inputs};
+                            .depth = round_up(problem->inputs, schedule->widen ? 4 : 1)};
     if (schedule->method == METHOD_WINOGRAD) {
         WinogradTiling winograd = winograd_tiling(problem, schedule, architecture);
         tiling.batch = (int64_t)winograd.inputs[0] * winograd.inputs[1];
@@ -117,6 +117,13 @@ WindowTiling window_tiling(const Problem *problem, const Schedule *schedule, con
     return tiling;
 }
 
+Schedule expansion_schedule(const Decision *host) {
+    Schedule schedule = host->schedule;
+    schedule.method = METHOD_DIRECT;
+    schedule.k0 = (int)greatest_common_divisor(host->problem.stage_inputs, 4);
+    return schedule;
+}
+
 static bool is_power_of_two(int value) {
     return (value & (value - 1)) == 0;
 }
@@ -163,8 +170,9 @@ static const char *product_fault(const Problem *problem, const Schedule *schedul
     // OpenCL 1.2 promises 32 KiB.
     if (tiling.local_bytes > max64(architecture->local_bytes, 32 << 10))
         return "the tiles do not fit in local memory";
-    if (schedule->fuse && (!problem->stage_taps || schedule->interleave || problem->inputs % schedule->k0))
-        return "fuse=1 needs a depthwise convolution before, interleave=0, and a k0 that divides the channels";
+    if (schedule->fuse &&
+        (!problem->stage_taps || schedule->interleave || schedule->widen || problem->inputs % schedule->k0))
+        return "fuse=1 needs a depthwise convolution before, interleave=0, widen=0, and a k0 that divides the channels";
     return NULL;
 }
 
@@ -173,6 +181,9 @@ static const char *window_fault(const Problem *problem, const Schedule *schedule
     if (schedule->image &&
         (problem_taps(problem) * problem->inputs > MAX_IMAGE_SIDE || tiling.padded_channels / 4 > MAX_IMAGE_SIDE))
         return "the weights are too large for an image";
+    if (schedule->fuse && (!problem->stage_inputs || problem->groups % schedule->n0 ||
+                           schedule->instruction != INSTRUCTION_FMA || problem->stage_inputs > MAX_IMAGE_SIDE))
+        return "fuse=1 needs a pointwise convolution before, instruction=fma, and an n0 that divides the channels";
     if (schedule->method == METHOD_DIRECT && problem->inputs % schedule->k0)
         return "k0 must divide the input channels";
     if (schedule->instruction == INSTRUCTION_HALF && tiling.unrolled[0] * tiling.unrolled[1] * schedule->k0 > 32)
@@ -183,6 +194,8 @@ static const char *window_fault(const Problem *problem, const Schedule *schedule
 const char *schedule_fault(const Problem *problem, const Schedule *schedule, const Architecture *architecture) {
     if (!allows_method(problem, schedule->method))
         return "the method cannot compute this operation";
+    if (schedule->widen && (!problem->is_convolution || problem->groups > 1 || schedule->method != METHOD_GEMM))
+        return "widen=1 needs a GEMM convolution of one group";
     if (!is_power_of_two(schedule->k0))
         return "k0 must be a power of two";
     if (schedule->local[0] * schedule->local[1] * (int64_t)schedule->local[2] * schedule->split > 1024)

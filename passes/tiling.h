@@ -46,6 +46,9 @@ typedef struct {
 
 WindowTiling window_tiling(const Problem *problem, const Schedule *schedule, const Architecture *architecture);
 
+// How a pointwise convolution runs inside the depthwise one after it: as a direct one, with the same channels.
+Schedule expansion_schedule(const Decision *host);
+
 static inline bool slides_window(const Schedule *schedule) {
     return schedule->method == METHOD_DIRECT || schedule->method == METHOD_DEPTHWISE;
 }

@@ -1,0 +1,102 @@
+// Gives each convolution and matrix product its schedule, and decides which of them run inside the next one's loads.
+#include "passes/passes.h"
+
+#include "passes/choose.h"
+#include "passes/cost.h"
+#include "passes/stages.h"
+#include "passes/tuning.h"
+#include "support/hash.h"
+
+#include <math.h>
+#include <string.h>
+
+// The two ways to run a layer, and what the second saves in nanoseconds.
+typedef struct {
+    Decision alone;
+    Schedule fused;
+    double gain;
+    UT_hash_handle hh;
+} Options;
+
+typedef struct {
+    const Options *options;
+    Node *stage;
+    double chain_gain; // the most that this layer and those before it can save, since none is both stage and host
+} Link;
+
+// Far above any estimate, so that a tuning file outweighs the cost model.
+static const double forced_gain = 1e15;
+
+static void weigh_fusion(Context *context, Options *found, const CompileOptions *options) {
+    const Architecture *architecture = options->target->architecture;
+    const Problem *problem = &found->alone.problem;
+    Schedule fields = tuning_find(options->tuning, found->alone.key);
+    if (fields.fuse == 1) {
+        found->fused = decide(context, problem, options, true).schedule;
+        found->gain = forced_gain;
+    } else if (fields.fuse == UNSET && can_host_stage(problem) && !architecture->product_tiles) {
+        fields.fuse = 1;
+        found->fused = complete_schedule(problem, options->target, &fields);
+        bool keeps_method = options->conv_method == METHOD_AUTO || found->fused.method == found->alone.schedule.method;
+        if (keeps_method && !schedule_fault(problem, &found->fused, architecture))
+            found->gain = estimate_nanoseconds(problem, &found->alone.schedule, architecture) -
+                          estimate_nanoseconds(problem, &found->fused, architecture);
+    }
+}
+
+// Networks repeat their layers, and ranking the candidates is most of the compiler's time.
+static const Options *find_options(Context *context, Options **known, const Problem *problem,
+                                   const CompileOptions *options) {
+    const char *name = format(context, "%s %d %d %g", problem_key(context, problem, ""), problem->type,
+                              problem->has_channels_last_input, problem->stage_nanoseconds);
+    Options *found;
+    HASH_FIND_STR(*known, name, found);
+    if (!found) {
+        found = NEW(context, Options);
+        found->alone = decide(context, problem, options, false);
+        weigh_fusion(context, found, options);
+        HASH_ADD_KEYPTR(hh, *known, name, strlen(name), found);
+    }
+    return found;
+}
+
+static double chain_gain(const Link *links, const Node *node) {
+    return node ? links[node->id].chain_gain : 0;
+}
+
+static double gain_as_host(const Link *links, const Link *link) {
+    return link->stage ? link->options->gain + chain_gain(links, links[link->stage->id].stage) : 0;
+}
+
+void choose_schedules(Program *program) {
+    Context *context = program->graph->context;
+    NodeList nodes = program->graph->nodes;
+    Link *links = NEW_ARRAY(context, Link, nodes.count);
+    Options *known = NULL;
+    for (int id = 0; id < nodes.count; id++) {
+        Node *node = nodes.items[id];
+        if ((node->op != OP_CONV && node->op != OP_MATMUL) || node->is_constant)
+            continue;
+        Link *link = &links[id];
+        Problem problem = describe_problem(node, program->options);
+        link->stage = stage_before(node, &problem);
+        if (link->stage) {
+            const Decision *before = link->stage->decision;
+            problem.stage_nanoseconds =
+                estimate_nanoseconds(&before->problem, &before->schedule, program->options->target->architecture) -
+                before->problem.stage_nanoseconds;
+        }
+        link->options = find_options(context, &known, &problem, program->options);
+        link->chain_gain = fmax(chain_gain(links, link->stage), gain_as_host(links, link));
+        node->decision = NEW(context, Decision);
+        *node->decision = link->options->alone;
+    }
+    for (int id = nodes.count - 1; id >= 0; id--) {
+        Decision *decision = nodes.items[id]->decision;
+        const Link *link = &links[id];
+        if (link->stage && !decision->host && gain_as_host(links, link) > chain_gain(links, link->stage)) {
+            decision->schedule = link->options->fused;
+            link->stage->decision->host = decision;
+        }
+    }
+}
