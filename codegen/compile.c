@@ -135,9 +135,9 @@ static clcc_launch describe_launch(Tables *tables, Launch launch, const WrittenK
     return planned;
 }
 
-Compiled compile_graph(Graph *graph, const CompileOptions *options) {
+Compiled compile_program(const Program *program) {
+    const Graph *graph = program->graph;
     Context *context = graph->context;
-    const Program *program = run_passes(graph, options);
     Source source = write_source(program);
     Tables tables = {context, program, .locations = NEW_ARRAY(context, Location, program->buffers.count)};
     locate_buffers(&tables);
@@ -147,7 +147,7 @@ Compiled compile_graph(Graph *graph, const CompileOptions *options) {
         launches[i] = describe_launch(&tables, launch, &source.kernels[launch.kernel->index]);
     }
     clcc_plan plan = {
-        .target = options->target->name,
+        .target = program->options->target->name,
         .needs = source.features.doubles ? CLCC_NEEDS_DOUBLE : 0,
         .inputs = describe_ports(context, graph->inputs.items, graph->inputs.count),
         .outputs = describe_ports(context, graph->outputs.items, graph->outputs.count),

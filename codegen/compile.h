@@ -10,5 +10,9 @@ typedef struct {
     const Program *program;
 } Compiled;
 
+Compiled compile_program(const Program *program);
+
 // Rewrites the graph on the way.
-Compiled compile_graph(Graph *graph, const CompileOptions *options);
+static inline Compiled compile_graph(Graph *graph, const CompileOptions *options) {
+    return compile_program(run_passes(graph, options));
+}

@@ -21,11 +21,18 @@ typedef struct {
     uint8_t *bytes;
     size_t size;
     const char *unknown_field; // the first one
-    Onnx__ModelProto *model;
     int nodes, messages;
+    const ProtobufCMessageDescriptor *kind;
+    ProtobufCMessage *message;
 } Parser;
 
+static bool is_model(const Parser *parser) {
+    return parser->kind == &onnx__model_proto__descriptor;
+}
+
 static _Noreturn void fail_as_not_onnx(const Parser *parser) {
+    if (!is_model(parser))
+        fail(parser->file->context, "'%s' is not an ONNX tensor", parser->file->path);
     static const char pointer_start[] = "version https://git-lfs";
     bool is_pointer =
         parser->size >= strlen(pointer_start) && memcmp(parser->bytes, pointer_start, strlen(pointer_start)) == 0;
@@ -139,17 +146,18 @@ static void fill_absent_strings(ProtobufCMessage *message) {
 
 static void parse(void *argument) {
     Parser *parser = argument;
-    scan_message(parser, (Wire){parser->bytes, parser->bytes + parser->size}, &onnx__model_proto__descriptor, 0);
+    scan_message(parser, (Wire){parser->bytes, parser->bytes + parser->size}, parser->kind, 0);
     ProtobufCAllocator allocator = {allocate_for_parser, release_for_parser, parser};
-    parser->model = onnx__model_proto__unpack(&allocator, parser->size, parser->bytes);
-    if (!parser->model || !parser->model->graph)
+    parser->message = protobuf_c_message_unpack(parser->kind, &allocator, parser->size, parser->bytes);
+    const Onnx__ModelProto *model = is_model(parser) ? (Onnx__ModelProto *)parser->message : NULL;
+    if (!parser->message || (model && !model->graph))
         fail_as_not_onnx(parser);
-    if (parser->unknown_field)
+    if (model && parser->unknown_field)
         fail(parser->file->context,
              "'%s' (IR version %lld) uses %s, which is newer than clcc and may change its meaning; export it with an "
              "older IR version",
-             parser->file->path, (long long)parser->model->ir_version, parser->unknown_field);
-    fill_absent_strings(&parser->model->base);
+             parser->file->path, (long long)model->ir_version, parser->unknown_field);
+    fill_absent_strings(parser->message);
 }
 
 int open_regular_file(Context *context, const char *path, size_t *size) {
@@ -166,9 +174,9 @@ int open_regular_file(Context *context, const char *path, size_t *size) {
     return descriptor;
 }
 
-Onnx__ModelProto *read_model(const ModelFile *file) {
+static void *read_message(const ModelFile *file, const ProtobufCMessageDescriptor *kind) {
     Context *context = file->context;
-    Parser parser = {.file = file};
+    Parser parser = {.file = file, .kind = kind};
     int descriptor = open_regular_file(context, file->path, &parser.size);
     parser.bytes = mmap(NULL, parser.size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     int error = errno;
@@ -182,5 +190,13 @@ Onnx__ModelProto *read_model(const ModelFile *file) {
     if (!parsed)
         fail(context, "%s", context->message);
     PUSH(context, *file->files_read, file->path);
-    return parser.model;
+    return parser.message;
+}
+
+Onnx__ModelProto *read_model(const ModelFile *file) {
+    return read_message(file, &onnx__model_proto__descriptor);
+}
+
+Onnx__TensorProto *read_lone_tensor(const ModelFile *file) {
+    return read_message(file, &onnx__tensor_proto__descriptor);
 }

@@ -13,6 +13,7 @@ typedef struct {
 
 // The model has a graph. Strings that the file leaves out are empty, never NULL.
 Onnx__ModelProto *read_model(const ModelFile *file);
+Onnx__TensorProto *read_lone_tensor(const ModelFile *file);
 // The `size` bytes of a tensor that is stored in another file.
 const void *read_external_data(const ModelFile *file, const Onnx__TensorProto *tensor, size_t size);
 // Opens a regular file for reading. The caller closes it.

@@ -40,15 +40,6 @@ static void print_problems(Text *text, ProblemList problems) {
     }
 }
 
-static void print_for_shell(Text *text, const char *word) {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:+,@";
-    const char *quote = word[strspn(word, plain)] ? "'" : "";
-    text_print(text, "%s", quote);
-    for (; *word; word++)
-        text_append(text, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
-    text_print(text, "%s", quote);
-}
-
 static bool is_lowered(const Scope *scope, const Onnx__NodeProto *node) {
     for (size_t i = 0; i < node->n_output; i++)
         if (*node->output[i] && find_value(scope, node->output[i])->kind == VALUE_BLOCKED)
@@ -85,7 +76,7 @@ const char *report_problems(const Scope *scope, StepList steps, StringList outpu
     text_print(&text, "\nTo compile the part before that point, and do the rest in your program, add:\n ");
     for (int i = 0; i < border.count; i++) {
         text_print(&text, " --stop-at ");
-        print_for_shell(&text, border.items[i]);
+        text_append_shell_word(&text, border.items[i]);
     }
     return text_string(&text);
 }

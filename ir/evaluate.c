@@ -154,3 +154,10 @@ const void **ir_evaluate(Graph *graph, const void *const *inputs, Node *const *w
     finish(&evaluation);
     return results;
 }
+
+const void **ir_evaluate_outputs(Graph *graph, const void *const *inputs) {
+    Node **wanted = NEW_ARRAY(graph->context, Node *, graph->outputs.count);
+    for (int i = 0; i < graph->outputs.count; i++)
+        wanted[i] = graph->outputs.items[i].node;
+    return ir_evaluate(graph, inputs, wanted, graph->outputs.count);
+}

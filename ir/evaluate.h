@@ -11,3 +11,4 @@ void ir_evaluate_into(Node *node, void *destination);
 
 // The elements of each of `wanted`, given those of each of the graph's inputs.
 const void **ir_evaluate(Graph *graph, const void *const *inputs, Node *const *wanted, int wanted_count);
+const void **ir_evaluate_outputs(Graph *graph, const void *const *inputs);

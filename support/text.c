@@ -30,6 +30,15 @@ void text_append_comment(Text *text, const char *name) {
         text_append(text, *name < ' ' || *name > '~' || strchr("\\?*", *name) ? "_" : name, 1);
 }
 
+void text_append_shell_word(Text *text, const char *word) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:+,@";
+    const char *quote = !*word || word[strspn(word, plain)] ? "'" : "";
+    text_print(text, "%s", quote);
+    for (; *word; word++)
+        text_append(text, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    text_print(text, "%s", quote);
+}
+
 const char *text_string(const Text *text) {
     return text->characters ? text->characters : "";
 }

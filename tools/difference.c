@@ -22,7 +22,7 @@ double element_value(clcc_type type, const void *data, size_t index) {
     return ((const double *)data)[index];
 }
 
-void add_to_difference(Difference *difference, double value, double expected) {
+static void add_to_difference(Difference *difference, double value, double expected) {
     double error = value == expected || (isnan(value) && isnan(expected)) ? 0 : fabs(value - expected);
     error = isnan(error) ? INFINITY : error;
     if (error > difference->largest) {
@@ -32,9 +32,10 @@ void add_to_difference(Difference *difference, double value, double expected) {
     difference->squared_error += error * error;
     difference->squared_size += isfinite(expected) ? expected * expected : 0;
     difference->count++;
+    difference->unequal += error > 0;
 }
 
-Difference finish_difference(Difference difference) {
+static Difference finish_difference(Difference difference) {
     // Values this small are what is left when larger ones cancel, so their own size is no measure of an error.
     const double negligible = 1e-6;
     double least_size = negligible * negligible * (double)(difference.count + 1);

@@ -8,12 +8,9 @@ typedef struct {
     double largest;  // of the absolute differences
     size_t largest_at;
     double squared_error, squared_size;
-    size_t count;
+    size_t count, unequal;
 } Difference;
 
 double element_value(clcc_type type, const void *data, size_t index);
 
-// Adds one pair of elements to a zeroed or a running difference. `finish_difference` sets `relative`.
-void add_to_difference(Difference *difference, double value, double expected);
-Difference finish_difference(Difference difference);
 Difference tensor_difference(const clcc_tensor *tensor, const void *values, const void *expected);

@@ -1,40 +1,13 @@
-// Finds the plan that a path means, and reads it.
-#include "support/text.h"
+// Maps a plan's file, and decodes it.
 #include "tools/clcc-run/job.h"
+#include "tools/find_plan.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static int is_plan(const struct dirent *entry) {
-    const char *extension = strrchr(entry->d_name, '.');
-    return extension && strcmp(extension, ".plan") == 0;
-}
-
-static const char *find_plan(Context *context, const char *path) {
-    struct dirent **entries;
-    int count = scandir(path, &entries, is_plan, alphasort);
-    if (count < 0)
-        return path;
-    const char *found = NULL;
-    Text listing = {.context = context};
-    for (int i = 0; i < count; i++) {
-        found = format(context, "%s/%s", path, entries[i]->d_name);
-        text_print(&listing, "\n  %s", found);
-        free(entries[i]);
-    }
-    free(entries);
-    if (count == 0)
-        fail(context, "%s has no .plan file; make one with `clcc MODEL.onnx -o %s`", path, path);
-    if (count > 1)
-        fail(context, "%s has %d plans; name one of them:%s", path, count, text_string(&listing));
-    return found;
-}
 
 void open_plan(Job *job) {
     const char *path = find_plan(job->context, job->path);

@@ -5,6 +5,7 @@
 #include "tools/clcc-run/job.h"
 #include "tools/difference.h"
 #include "tools/npy.h"
+#include "tools/seeded.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -82,29 +83,11 @@ static void read_input(Job *job, const char *argument) {
                         : "save it in that shape, or compile the model with --shape for this one");
 }
 
-// Floats lie between -1 and 1, and bytes take any value. Wider integers may be indices or masks, so they are 0 or 1.
-static void set_seeded(clcc_type type, void *element, uint32_t random) {
-    double real = random / 2147483648.0 - 1;
-    uint64_t bits = type == CLCC_INT8 || type == CLCC_UINT8 ? random >> 24 : random >> 31;
-    if (type == CLCC_FLOAT16)
-        bits = (random >> 16 & 0x87FF) | 0x3400;
-    if (type == CLCC_FLOAT32)
-        *(float *)element = (float)real;
-    else if (type == CLCC_FLOAT64)
-        *(double *)element = real;
-    else
-        memcpy(element, &bits, clcc_type_size(type));
-}
-
 static void *seeded_input(Context *context, const clcc_tensor *input, uint64_t seed) {
-    size_t size = clcc_tensor_size(input);
-    char *data = malloc(size + 1);
+    void *data = malloc(clcc_tensor_size(input) + 1);
     if (!data)
         fail(context, "out of memory");
-    for (size_t offset = 0; offset < size; offset += clcc_type_size(input->type)) {
-        seed = seed * 6364136223846793005U + 1442695040888963407U;
-        set_seeded(input->type, data + offset, (uint32_t)(seed >> 32));
-    }
+    fill_seeded(input, data, seed);
     return data;
 }
 

@@ -159,6 +159,10 @@ TAKE(take_timeout, request->tune.timeout = positive_number(request->context, opt
 TAKE(take_jobs, request->tune.jobs = positive_count(request->context, option, value))
 TAKE(take_tries, request->tune.tries = positive_count(request->context, option, value))
 TAKE(take_local_sizes, request->tune.sweeps_local_sizes = true)
+TAKE(take_test_data, request->verify.test_data = value)
+TAKE(take_plan, request->verify.plan = value)
+TAKE(take_kernels, request->verify.kernels = value)
+TAKE(take_tolerance, request->verify.tolerance = positive_number(request->context, option, value))
 TAKE(take_dump_ir, request->compile.dump_ir = true)
 
 static const Option options[] = {
@@ -169,6 +173,11 @@ static const Option options[] = {
     {OPTIONS_TUNE, 0, "local-sizes", NULL, "tries every local size, with the best schedules so far", take_local_sizes},
     {OPTIONS_TUNE, 'j', "jobs", "COUNT", "plans built at once (default: one a core, or 2 on a board)", take_jobs},
     {OPTIONS_TUNE, 0, "timeout", "SECONDS", "after which a plan is taken to hang", take_timeout},
+    {OPTIONS_VERIFY, 0, "test-data", "DIR", "has input_0.pb, output_0.pb, ... (default: the evaluator judges)",
+     take_test_data},
+    {OPTIONS_VERIFY, 0, "plan", "DIR", "runs this plan, which the other options compiled", take_plan},
+    {OPTIONS_VERIFY, 0, "kernels", "FILE.cl", "runs an edited copy of the plan's kernels", take_kernels},
+    {OPTIONS_VERIFY, 0, "tolerance", "ERROR", "relative (default: 1e-4, or 1e-2 for fp16 and int8)", take_tolerance},
     {OPTIONS_BOARD, 0, "device", "TEXT", "the first device whose name or platform contains TEXT", take_device},
     {OPTIONS_BOARD, 0, "ssh", "HOST", "uses the device of a board, over ssh", take_ssh},
     {OPTIONS_BOARD, 0, "adb", "SERIAL", "uses the device of a phone or a board, over adb", take_adb},

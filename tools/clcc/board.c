@@ -41,14 +41,12 @@ const char *board_path(const Board *board, const char *name) {
     return format(board->context, "%s/%s", board->folder, name);
 }
 
-// Both ssh and adb hand their command to a shell, where each word must stay one word.
+// Both ssh and adb hand their command to a shell.
 static const char *quote(Context *context, const char *const *words) {
     Text line = {.context = context};
     for (; *words; words++) {
-        text_print(&line, line.length ? " '" : "'");
-        for (const char *letter = *words; *letter; letter++)
-            text_print(&line, *letter == '\'' ? "'\\''" : "%c", *letter);
-        text_print(&line, "'");
+        text_append_shell_word(&line, *words);
+        text_append(&line, " ", words[1] != NULL);
     }
     return text_string(&line);
 }
@@ -110,6 +108,8 @@ const char *const *runner_command(const Board *board, StringList arguments) {
 }
 
 const char *call_runner(const Board *board, StringList arguments) {
+    if (is_interrupted())
+        fail(board->context, "interrupted");
     return call(board->context, runner_command(board, arguments), (Bytes){0}).data;
 }
 

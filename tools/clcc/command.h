@@ -21,6 +21,11 @@ typedef struct {
 } TuneOptions;
 
 typedef struct {
+    const char *test_data, *plan, *kernels; // or NULL
+    double tolerance;                       // or 0
+} VerifyOptions;
+
+typedef struct {
     Context *context;
     ImportOptions import; // without its binds, which are still files
     TensorFileList binds, inputs;
@@ -31,6 +36,7 @@ typedef struct {
     const char *tuning_path;
     BoardOptions board;
     TuneOptions tune;
+    VerifyOptions verify;
     const char *output_folder, *output_file, *name, *depfile;
 } Request;
 
@@ -44,6 +50,7 @@ typedef enum {
     OPTIONS_DUMP = 1 << 5,
     OPTIONS_BOARD = 1 << 6,
     OPTIONS_TUNE = 1 << 7,
+    OPTIONS_VERIFY = 1 << 8,
 } OptionSet;
 
 typedef struct {
@@ -53,4 +60,5 @@ typedef struct {
     void (*run)(const Request *request);
 } Command;
 
-extern const Command compile_command, tune_command, evaluate_command, operators_command, targets_command;
+extern const Command compile_command, verify_command, tune_command, evaluate_command, operators_command,
+    targets_command;

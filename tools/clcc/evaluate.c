@@ -4,16 +4,6 @@
 #include "ir/verify.h"
 #include "support/files.h"
 #include "tools/clcc/model.h"
-#include "tools/npy.h"
-
-static void write_output(Context *context, const char *path, const Node *node, const void *data) {
-    clcc_tensor tensor = {.type = (clcc_type)node->type, .rank = (uint32_t)node->shape.rank};
-    for (int axis = 0; axis < node->shape.rank; axis++)
-        tensor.dims[axis] = (uint64_t)node->shape.dims[axis];
-    NpyError error;
-    if (!npy_write(path, &tensor, data, &error))
-        fail(context, "cannot write %s: %s", path, error.message);
-}
 
 static void evaluate(const Request *request) {
     Context *context = request->context;
@@ -21,14 +11,17 @@ static void evaluate(const Request *request) {
     if (request->compile.dump_ir)
         ir_print(graph, stderr);
     ir_verify(graph);
-    const void **inputs = load_inputs(request, graph);
-    Node **wanted = NEW_ARRAY(context, Node *, graph->outputs.count);
-    for (int i = 0; i < graph->outputs.count; i++)
-        wanted[i] = graph->outputs.items[i].node;
-    const void **outputs = ir_evaluate(graph, inputs, wanted, graph->outputs.count);
+    const void **inputs = load_given_inputs(request, graph);
+    for (int i = 0; i < graph->inputs.count; i++) {
+        const char *name = graph->inputs.items[i].name;
+        if (!inputs[i])
+            fail(context, "input '%s' has no value; give it one with --input %s=FILE.npy", name, name);
+    }
+    const void **outputs = ir_evaluate_outputs(graph, inputs);
     make_folder(context, request->output_folder);
     for (int i = 0; i < graph->outputs.count; i++)
-        write_output(context, format(context, "%s/output_%d.npy", request->output_folder, i), wanted[i], outputs[i]);
+        save_tensor(context, format(context, "%s/output_%d.npy", request->output_folder, i),
+                    graph->outputs.items[i].node, outputs[i]);
 }
 
 const Command evaluate_command = {

@@ -1,5 +1,6 @@
 #include "tools/clcc/model.h"
 
+#include "frontend/test_data.h"
 #include "passes/tuning.h"
 #include "runtime/include/clcc_plan.h"
 #include "support/nearest.h"
@@ -22,7 +23,7 @@ static void copy_into_context(void *argument) {
     adoption->copy = memcpy(allocate(adoption->context, size, 1), adoption->array.data, size);
 }
 
-static BindOption read_tensor(Context *context, const TensorFile *file) {
+static BindOption read_npy(Context *context, const TensorFile *file) {
     Adoption adoption = {.context = context};
     NpyError error;
     if (!npy_read(file->path, &adoption.array, &error))
@@ -36,6 +37,29 @@ static BindOption read_tensor(Context *context, const TensorFile *file) {
     for (int axis = 0; axis < value.shape.rank; axis++)
         value.shape.dims[axis] = (int64_t)tensor->dims[axis];
     return value;
+}
+
+BindOption load_tensor(Context *context, const TensorFile *file) {
+    const char *extension = strrchr(file->path, '.');
+    if (!extension || strcmp(extension, ".pb") != 0)
+        return read_npy(context, file);
+    BindOption value = read_test_tensor(context, file->path);
+    value.input = file->input;
+    return value;
+}
+
+clcc_tensor tensor_of(const Node *node) {
+    clcc_tensor tensor = {.type = (clcc_type)node->type, .rank = (uint32_t)node->shape.rank};
+    for (int axis = 0; axis < node->shape.rank; axis++)
+        tensor.dims[axis] = (uint64_t)node->shape.dims[axis];
+    return tensor;
+}
+
+void save_tensor(Context *context, const char *path, const Node *node, const void *data) {
+    clcc_tensor tensor = tensor_of(node);
+    NpyError error;
+    if (!npy_write(path, &tensor, data, &error))
+        fail(context, "cannot write %s: %s", path, error.message);
 }
 
 static int find_input(const Graph *graph, const char *name) {
@@ -53,7 +77,7 @@ Graph *load_model(const Request *request, StringList *files) {
     Context *context = request->context;
     ImportOptions options = request->import;
     for (int i = 0; i < request->binds.count; i++) {
-        PUSH(context, options.binds, read_tensor(context, &request->binds.items[i]));
+        PUSH(context, options.binds, load_tensor(context, &request->binds.items[i]));
         PUSH(context, *files, request->binds.items[i].path);
     }
     Graph *graph = import_model(context, &options, files);
@@ -96,24 +120,29 @@ CompileOptions load_board_options(const Request *request, const Board *board) {
     return load_compile_options(&settled, &(StringList){0});
 }
 
-const void **load_inputs(const Request *request, const Graph *graph) {
-    Context *context = request->context;
-    const void **inputs = NEW_ARRAY(context, const void *, graph->inputs.count);
+const void *load_port_value(const Port *port, const char *role, const char *path) {
+    const Node *node = port->node;
+    Context *context = node->graph->context;
+    BindOption value = load_tensor(context, &(TensorFile){port->name, path});
+    if (value.type != node->type || !shape_equal(value.shape, node->shape))
+        fail(context, "%s holds %s %s, but %s '%s' is %s %s; save it with that type and shape", path,
+             type_name(value.type), shape_text(context, value.shape), role, port->name, type_name(node->type),
+             shape_text(context, node->shape));
+    return value.data;
+}
+
+const void **load_given_inputs(const Request *request, const Graph *graph) {
+    const void **inputs = NEW_ARRAY(request->context, const void *, graph->inputs.count);
     for (int i = 0; i < request->inputs.count; i++) {
-        const TensorFile *file = &request->inputs.items[i];
-        int index = find_input(graph, file->input);
-        const Node *input = graph->inputs.items[index].node;
-        BindOption value = read_tensor(context, file);
-        if (value.type != input->type || !shape_equal(value.shape, input->shape))
-            fail(context, "%s holds %s %s, but input '%s' is %s %s; save it with that type and shape", file->path,
-                 type_name(value.type), shape_text(context, value.shape), file->input, type_name(input->type),
-                 shape_text(context, input->shape));
-        inputs[index] = value.data;
-    }
-    for (int i = 0; i < graph->inputs.count; i++) {
-        const char *name = graph->inputs.items[i].name;
-        if (!inputs[i])
-            fail(context, "input '%s' has no value; give it one with --input %s=FILE.npy", name, name);
+        int index = find_input(graph, request->inputs.items[i].input);
+        inputs[index] = load_port_value(&graph->inputs.items[index], "input", request->inputs.items[i].path);
     }
     return inputs;
+}
+
+const char *send_input(const Board *board, int index, const Port *input, const void *data) {
+    const char *name = format(board->context, "input_%d.npy", index);
+    save_tensor(board->context, local_path(board, name), input->node, data);
+    send_file(board, name);
+    return format(board->context, "--input=%s=%s", input->name, board_path(board, name));
 }

@@ -4,6 +4,7 @@
 #include "runtime/clock.h"
 #include "runtime/hash.h"
 #include "tools/clcc/model.h"
+#include "tools/clcc/tolerance.h"
 #include "tools/clcc/tune/tuner.h"
 
 #include <inttypes.h>
@@ -28,27 +29,12 @@ static TuneOptions with_defaults(TuneOptions options, const Board *board) {
     return options;
 }
 
-// Another order of summation changes the last bits of a float, and rounding to a narrow type magnifies that.
-static double tolerance_for(const Program *program) {
-    bool rounds = program->options->half_precision;
-    for (int i = 0; i < program->graph->nodes.count; i++) {
-        const Node *node = program->graph->nodes.items[i];
-        rounds |= !node->is_constant && (node->type == TYPE_F16 || is_function(node, FN_QUANTIZE));
-    }
-    return rounds ? 2e-2 : 2e-4;
-}
-
-static StringList send_inputs(const Request *request, const Board *board) {
-    Context *context = request->context;
+static StringList send_inputs(const Request *request, const Board *board, const Graph *graph) {
+    const void **inputs = load_given_inputs(request, graph);
     StringList arguments = {0};
-    for (int i = 0; i < request->inputs.count; i++) {
-        const char *name = format(context, "input_%d.npy", i);
-        replace_files(context,
-                      &(FileContents){local_path(board, name), {read_file(context, request->inputs.items[i].path)}}, 1);
-        send_file(board, name);
-        PUSH(context, arguments,
-             format(context, "--input=%s=%s", request->inputs.items[i].input, board_path(board, name)));
-    }
+    for (int i = 0; i < graph->inputs.count; i++)
+        if (inputs[i])
+            PUSH(request->context, arguments, send_input(board, i, &graph->inputs.items[i], inputs[i]));
     return arguments;
 }
 
@@ -56,14 +42,16 @@ static void prepare(Tuner *tuner, const Board *board) {
     Context *context = tuner->context;
     const Request *request = tuner->request;
     tuner->options = with_defaults(request->tune, board);
-    tuner->workshop = (Workshop){board, &tuner->space, load_model(request, &(StringList){0}),
-                                 load_board_options(request, board), send_inputs(request, board)};
+    Graph *graph = load_model(request, &(StringList){0});
+    tuner->workshop =
+        (Workshop){board, &tuner->space, graph, load_board_options(request, board), send_inputs(request, board, graph)};
     const Program *program = run_passes(load_model(request, &(StringList){0}), &tuner->workshop.options);
     const Target *fitting = target_for_device(board->device_name, board->is_cpu);
     if (!request->compile.target && !request->is_native && fitting != program->options->target)
         fprintf(stderr, "note: tuning for -t generic; -t %s suits this device better\n", fitting->name);
     tuner->space = survey_layers(program);
-    tuner->tolerance = tolerance_for(program);
+    // Two right plans may err in opposite directions.
+    tuner->tolerance = 2 * tolerance_for(graph->nodes, program->options);
     const char *source = write_source(program).text;
     tuner->fingerprint = format(context, "%s, driver %s, kernels %016" PRIx64, board->device_name, board->driver,
                                 clcc_hash_text(source, 0));

@@ -1,0 +1,10 @@
+#include "frontend/test_data.h"
+
+#include "frontend/tensors.h"
+#include "ir/evaluate.h"
+
+BindOption read_test_tensor(Context *context, const char *path) {
+    ModelFile file = {context, path, &(StringList){0}};
+    Node *tensor = read_tensor(&file, ir_graph(context), read_lone_tensor(&file));
+    return (BindOption){NULL, tensor->type, tensor->shape, ir_constant_data(tensor)};
+}
