@@ -1,5 +1,7 @@
 #include "codegen/report.h"
 
+#include "codegen/explain.h"
+
 #include <jansson.h>
 
 // JSON holds only UTF-8, and a model's names need not be that.
@@ -83,17 +85,62 @@ static json_t *describe_launch(const Program *program, const WrittenKernel *writ
     return launch;
 }
 
+// The tensors that are not weights, numbered in the order of their first use.
+typedef struct {
+    const Graph *graph;
+    json_t *list;
+    int *numbers; // by buffer id, counted from 1
+} Tensors;
+
+static json_t *describe_tensor(const Graph *graph, const Buffer *buffer) {
+    static const char *const kinds[] = {
+        [BUFFER_INPUT] = "input", [BUFFER_OUTPUT] = "output", [BUFFER_SCRATCH] = "scratch"};
+    const char *name = buffer->kind == BUFFER_INPUT    ? graph->inputs.items[buffer->port].name
+                       : buffer->kind == BUFFER_OUTPUT ? graph->outputs.items[buffer->port].name
+                       : buffer->node->origin          ? buffer->node->origin->name
+                                                       : "";
+    return json_pack("{so ss ss ss sI sI}", "name", json_name(graph->context, name), "kind", kinds[buffer->kind],
+                     "type", type_name(buffer->type), "shape", shape_text(graph->context, buffer->shape), "bytes",
+                     (json_int_t)buffer_bytes(buffer), "offset", (json_int_t)buffer->offset);
+}
+
+static void add_tensor(Tensors *tensors, const Buffer *buffer, json_t *uses) {
+    if (buffer->kind == BUFFER_WEIGHTS)
+        return;
+    if (!tensors->numbers[buffer->id]) {
+        json_array_append_new(tensors->list, describe_tensor(tensors->graph, buffer));
+        tensors->numbers[buffer->id] = (int)json_array_size(tensors->list);
+    }
+    json_array_append_new(uses, json_integer(tensors->numbers[buffer->id] - 1));
+}
+
+static json_t *describe_flow(Tensors *tensors, const Kernel *kernel, DeclinedList declined) {
+    json_t *reads = json_array(), *writes = json_array(), *reasons = json_object();
+    for (int i = 0; i < kernel->reads.count; i++)
+        add_tensor(tensors, kernel->reads.items[i], reads);
+    for (int i = 0; i < kernel->stores.count; i++)
+        add_tensor(tensors, kernel->stores.items[i].place.buffer, writes);
+    for (int i = 0; i < declined.count; i++)
+        json_object_set_new(reasons, declined.items[i].what, json_string(declined.items[i].why));
+    return json_pack("{so so so}", "reads", reads, "writes", writes, "declined", reasons);
+}
+
 const char *write_report(const Program *program, const Source *source, const clcc_plan *plan) {
     json_t *launches = json_array();
-    for (int i = 0; i < program->launches.count; i++)
-        json_array_append_new(
-            launches,
-            describe_launch(program, &source->kernels[program->launches.items[i].kernel->index], &plan->launches[i]));
+    Tensors tensors = {program->graph, json_array(), NEW_ARRAY(program->graph->context, int, program->buffers.count)};
+    const DeclinedList *declined = explain_kernels(program);
+    for (int i = 0; i < program->launches.count; i++) {
+        const Kernel *kernel = program->launches.items[i].kernel;
+        json_t *launch = describe_launch(program, &source->kernels[kernel->index], &plan->launches[i]);
+        json_object_update_new(launch, describe_flow(&tensors, kernel, declined[kernel->index]));
+        json_array_append_new(launches, launch);
+    }
     json_t *report =
         json_pack("{s:s, s:s, s:{s:I, s:I, s:I}, s:o}", "target", plan->target, "precision",
                   program->options->half_precision ? "fp16" : "fp32", "memory", "activation_bytes",
                   (json_int_t)program->scratch_bytes, "peak_live_bytes", (json_int_t)program->peak_live_bytes,
                   "weight_bytes", (json_int_t)plan->weights_size, "launches", launches);
+    json_object_set_new(report, "tensors", tensors.list);
     size_t length = json_dumpb(report, NULL, 0, JSON_INDENT(1));
     char *text = allocate(program->graph->context, length + 2, 1);
     json_dumpb(report, text, length, JSON_INDENT(1));

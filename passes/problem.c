@@ -115,13 +115,18 @@ static bool has_winograd_form(const Problem *problem) {
     return height % 2 && width % 2 && height * width > 1 && height <= longest && width <= longest;
 }
 
-bool allows_method(const Problem *problem, Method method) {
-    if (is_depthwise(problem) || method == METHOD_DEPTHWISE)
-        return is_depthwise(problem) && method == METHOD_DEPTHWISE;
-    if (method == METHOD_GEMM)
-        return true;
+const char *method_fault(const Problem *problem, Method method) {
+    if (is_depthwise(problem) != (method == METHOD_DEPTHWISE))
+        return "a depthwise convolution has a method of its own";
+    if (method == METHOD_GEMM || method == METHOD_DEPTHWISE)
+        return NULL;
     if (!is_planar(problem) || problem->groups > 1 || problem->precision > PRECISION_FP16)
-        return false;
-    return method == METHOD_DIRECT || (has_winograd_form(problem) && problem->has_constant_weights &&
-                                       volume(problem->strides) == 1 && volume(problem->dilations) == 1);
+        return "it needs floats, one group, and at most two spatial axes";
+    if (method == METHOD_DIRECT)
+        return NULL;
+    if (!has_winograd_form(problem))
+        return "it needs an odd kernel, from 1x3 to 1x7 or 5x5";
+    if (!problem->has_constant_weights)
+        return "it needs constant weights";
+    return volume(problem->strides) * volume(problem->dilations) > 1 ? "it needs strides and dilations of 1" : NULL;
 }

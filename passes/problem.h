@@ -34,7 +34,12 @@ const char *precision_name(const Problem *problem);
 int64_t problem_taps(const Problem *problem);
 int64_t problem_pixels(const Problem *problem); // of all the images' outputs
 bool is_depthwise(const Problem *problem);
-bool allows_method(const Problem *problem, Method method);
+// Why the method cannot compute the problem, or NULL if it can.
+const char *method_fault(const Problem *problem, Method method);
+
+static inline bool allows_method(const Problem *problem, Method method) {
+    return !method_fault(problem, method);
+}
 
 static inline bool can_host_stage(const Problem *problem) {
     return problem->stage_taps || problem->stage_inputs;
