@@ -80,7 +80,7 @@ static const struct {
     [FN_MULTIPLY] = {VECTOR("$a * $b"), VECTOR("$a * $b")},
     [FN_DIVIDE] = {VECTOR("$a / $b"), SCALAR("$b == 0 ? 0 : ($T)-1 < 0 && $b == -1 ? -($a) : $a / $b")},
     [FN_REMAINDER] = {VECTOR("fmod($a, $b)"), SCALAR("$b == 0 || (($T)-1 < 0 && $b == -1) ? 0 : $a % $b")},
-    [FN_POWER] = {VECTOR("pow($a, $b)"), SCALAR("integer_power($a, $b)")},
+    [FN_POWER] = {VECTOR("pow($a, $b)"), SCALAR("integer_power($a, $b, ($T)-1 < 0)")},
     [FN_MIN] = {VECTOR("$b < $a || isnan($b) ? $b : $a"), VECTOR("min($a, $b)")},
     [FN_MAX] = {VECTOR("$a < $b || isnan($b) ? $b : $a"), VECTOR("max($a, $b)")},
     [FN_AND] = {.integer = VECTOR("$a & $b")},

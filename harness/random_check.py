@@ -64,6 +64,8 @@ def main() -> int:
             for fault in check_graphs(seeds, folder, arguments.precision, not arguments.evaluator):
                 fault_count += 1
                 print(fault, flush=True)
+        if seeds.stop % 500 == 0:
+            print(f"checked up to seed {seeds.stop}", file=sys.stderr, flush=True)
     print(f"{arguments.graphs} graphs, {fault_count} faults")
     return int(fault_count > 0)
 

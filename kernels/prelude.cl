@@ -5,9 +5,9 @@ $if DOUBLES
 $end
 $if INTEGER_POWER
 
-INLINE long integer_power(long base, long exponent)
+INLINE long integer_power(long base, ulong exponent, bool is_signed)
 {
-    if (exponent < 0)
+    if (is_signed && (long)exponent < 0)
         return base == 1 || base == -1 ? (exponent & 1 ? base : 1) : 0;
     ulong power = 1;
     for (ulong square = base; exponent; exponent /= 2, square *= square)
