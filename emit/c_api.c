@@ -1,11 +1,11 @@
 #include "emit/c_api.h"
 
 #include "emit/names.h"
+#include "support/hash.h"
 #include "support/text.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 typedef struct {
     const clcc_tensor *tensor;
@@ -14,17 +14,28 @@ typedef struct {
 } Parameter;
 
 typedef struct {
+    UT_hash_handle hh;
+} Taken;
+
+typedef struct {
     Context *context;
     const clcc_plan *plan;
     const char *name, *macro_prefix;
     LIST(Parameter) parameters;
+    Taken *taken;
 } Api;
 
-static bool has_parameter(const Api *api, const char *identifier) {
-    for (int i = 0; i < api->parameters.count; i++)
-        if (strcasecmp(api->parameters.items[i].identifier, identifier) == 0)
-            return true;
-    return false;
+// Identifiers must differ in upper case too, since macros are made of them.
+static bool claim(Api *api, const char *identifier) {
+    Context *context = api->context;
+    const char *key = upper_case(context, identifier);
+    Taken *entry;
+    HASH_FIND_STR(api->taken, key, entry);
+    if (entry)
+        return false;
+    entry = NEW(context, Taken);
+    HASH_ADD_KEYPTR(hh, api->taken, key, strlen(key), entry);
+    return true;
 }
 
 // The prefix keeps a tensor named `int` or `errno` from meaning anything to C.
@@ -32,7 +43,7 @@ static void add_parameters(Api *api, const clcc_tensor *tensors, uint32_t count,
     for (uint32_t i = 0; i < count; i++) {
         const char *part = identifier_part(api->context, tensors[i].name);
         const char *identifier = format(api->context, "%s%s%s", is_input ? "in" : "out", *part ? "_" : "", part);
-        while (has_parameter(api, identifier))
+        while (!claim(api, identifier))
             identifier = format(api->context, "%s_%u", identifier, i);
         PUSH(api->context, api->parameters, {&tensors[i], is_input, identifier});
     }
