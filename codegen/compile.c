@@ -5,20 +5,14 @@
 #include "ir/evaluate.h"
 #include "support/integers.h"
 
-// OpenCL promises allocations of 128 MiB, so weights are spread over blocks of that size where they can be.
-enum { WEIGHT_ALIGNMENT = 128, WEIGHT_BLOCK_BYTES = 128 << 20 };
-
-typedef struct {
-    uint32_t memory;
-    int64_t offset; // in bytes
-} Location;
+enum { WEIGHT_ALIGNMENT = 128 };
 
 typedef struct {
     Context *context;
     const Program *program;
     LIST(clcc_memory) memories;
     LIST(clcc_argument) arguments;
-    Location *locations; // by buffer id
+    uint32_t *memory_of; // by buffer id
 } Tables;
 
 static const clcc_tensor *describe_ports(Context *context, const Port *ports, int count) {
@@ -36,12 +30,12 @@ static const clcc_tensor *describe_ports(Context *context, const Port *ports, in
     return tensors;
 }
 
-static Location add_memory(Tables *tables, clcc_memory memory) {
+static uint32_t add_memory(Tables *tables, clcc_memory memory) {
     PUSH(tables->context, tables->memories, memory);
-    return (Location){(uint32_t)tables->memories.count - 1, 0};
+    return (uint32_t)tables->memories.count - 1;
 }
 
-static Location locate_image(Tables *tables, const Buffer *buffer) {
+static uint32_t add_image(Tables *tables, const Buffer *buffer) {
     int64_t width = buffer->node->weights.image_width;
     return add_memory(tables,
                       (clcc_memory){.kind = buffer->type == TYPE_F16 ? CLCC_MEMORY_HALF_IMAGE : CLCC_MEMORY_FLOAT_IMAGE,
@@ -50,31 +44,23 @@ static Location locate_image(Tables *tables, const Buffer *buffer) {
                                     .size = (uint64_t)buffer_bytes(buffer)});
 }
 
-// `end` is where the block that is being filled ends so far.
-static Location locate_weights(Tables *tables, const Buffer *buffer, Location *end) {
-    int64_t size = round_up(buffer_bytes(buffer), WEIGHT_ALIGNMENT);
-    if (end->offset == 0 || end->offset + size > WEIGHT_BLOCK_BYTES)
-        *end = add_memory(tables, (clcc_memory){.kind = CLCC_MEMORY_WEIGHTS});
-    Location location = *end;
-    end->offset += size;
-    tables->memories.items[end->memory].size = (uint64_t)end->offset;
-    return location;
-}
-
-static void locate_buffers(Tables *tables) {
+static void add_memories(Tables *tables) {
     const Program *program = tables->program;
-    Location scratch = {0}, end_of_weights = {0};
     if (program->scratch_bytes)
-        scratch =
-            add_memory(tables, (clcc_memory){.kind = CLCC_MEMORY_SCRATCH, .size = (uint64_t)program->scratch_bytes});
-    // Buffers were made from the outputs back, and weights lie best in the order of their use.
+        add_memory(tables, (clcc_memory){.kind = CLCC_MEMORY_SCRATCH, .size = (uint64_t)program->scratch_bytes});
+    const Buffer *last = NULL; // of the weights in blocks, which come in this order
     for (int id = program->buffers.count - 1; id >= 0; id--) {
         const Buffer *buffer = program->buffers.items[id];
-        if (buffer->kind == BUFFER_SCRATCH)
-            tables->locations[id] = (Location){scratch.memory, buffer->offset};
-        else if (buffer->kind == BUFFER_WEIGHTS)
-            tables->locations[id] =
-                is_image(buffer) ? locate_image(tables, buffer) : locate_weights(tables, buffer, &end_of_weights);
+        if (is_image(buffer)) {
+            tables->memory_of[id] = add_image(tables, buffer);
+        } else if (buffer->kind == BUFFER_WEIGHTS) {
+            tables->memory_of[id] = last && last->block == buffer->block
+                                        ? tables->memory_of[last->id]
+                                        : add_memory(tables, (clcc_memory){.kind = CLCC_MEMORY_WEIGHTS});
+            tables->memories.items[tables->memory_of[id]].size =
+                (uint64_t)round_up(buffer->offset + buffer_bytes(buffer), WEIGHT_ALIGNMENT);
+            last = buffer;
+        }
     }
 }
 
@@ -89,10 +75,9 @@ static void pack_weights(const Tables *tables, clcc_plan *plan) {
     char *weights = allocate(tables->context, plan->weights_size, 1);
     for (int id = 0; id < tables->program->buffers.count; id++) {
         const Buffer *buffer = tables->program->buffers.items[id];
-        Location location = tables->locations[id];
         if (buffer->kind == BUFFER_WEIGHTS)
             ir_evaluate_into(buffer->node->weights.contents,
-                             weights + tables->memories.items[location.memory].offset + location.offset);
+                             weights + tables->memories.items[tables->memory_of[id]].offset + buffer->offset);
     }
     plan->weights = weights;
 }
@@ -103,18 +88,18 @@ static uint32_t narrow(Context *context, int64_t value) {
     return (uint32_t)value;
 }
 
-static void add_arguments(Tables *tables, const Buffer *buffer) {
+static void add_arguments(Tables *tables, const Parameter *parameter) {
     Context *context = tables->context;
-    Location location = tables->locations[buffer->id];
+    const Buffer *buffer = parameter->buffer;
     if (buffer->kind == BUFFER_INPUT || buffer->kind == BUFFER_OUTPUT)
         PUSH(context, tables->arguments,
              (clcc_argument){buffer->kind == BUFFER_INPUT ? CLCC_ARGUMENT_INPUT : CLCC_ARGUMENT_OUTPUT,
                              (uint32_t)buffer->port});
-    else
-        PUSH(context, tables->arguments, (clcc_argument){CLCC_ARGUMENT_MEMORY, location.memory});
+    else if (!parameter->base)
+        PUSH(context, tables->arguments, (clcc_argument){CLCC_ARGUMENT_MEMORY, tables->memory_of[buffer->id]});
     if (has_offset(buffer))
         PUSH(context, tables->arguments,
-             (clcc_argument){CLCC_ARGUMENT_NUMBER, narrow(context, location.offset / type_size(buffer->type))});
+             (clcc_argument){CLCC_ARGUMENT_NUMBER, narrow(context, buffer->offset / type_size(buffer->type))});
 }
 
 static clcc_launch describe_launch(Tables *tables, Launch launch, const WrittenKernel *written) {
@@ -124,7 +109,7 @@ static clcc_launch describe_launch(Tables *tables, Launch launch, const WrittenK
                            .first_argument = (uint32_t)tables->arguments.count,
                            .fixed_group = launch.kernel->has_fixed_group};
     for (int i = 0; i < writer->parameters.count; i++)
-        add_arguments(tables, writer->parameters.items[i].buffer);
+        add_arguments(tables, &writer->parameters.items[i]);
     if (writer->takes_band)
         PUSH(tables->context, tables->arguments, (clcc_argument){CLCC_ARGUMENT_NUMBER, (uint32_t)launch.band});
     planned.argument_count = (uint32_t)tables->arguments.count - planned.first_argument;
@@ -139,8 +124,8 @@ Compiled compile_program(const Program *program) {
     const Graph *graph = program->graph;
     Context *context = graph->context;
     Source source = write_source(program);
-    Tables tables = {context, program, .locations = NEW_ARRAY(context, Location, program->buffers.count)};
-    locate_buffers(&tables);
+    Tables tables = {context, program, .memory_of = NEW_ARRAY(context, uint32_t, program->buffers.count)};
+    add_memories(&tables);
     clcc_launch *launches = NEW_ARRAY(context, clcc_launch, program->launches.count);
     for (int i = 0; i < program->launches.count; i++) {
         Launch launch = program->launches.items[i];

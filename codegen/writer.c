@@ -13,12 +13,23 @@ static int find_parameter(const Writer *writer, const Buffer *buffer, bool is_wr
     return -1;
 }
 
+static const char *find_base(const Writer *writer, const Buffer *buffer, bool is_written) {
+    for (int i = 0; i < writer->parameters.count && has_offset(buffer); i++) {
+        const Parameter *other = &writer->parameters.items[i];
+        if (has_offset(other->buffer) && other->buffer->kind == buffer->kind && other->buffer->block == buffer->block &&
+            other->is_written == is_written)
+            return other->name;
+    }
+    return NULL;
+}
+
 static void add_parameter(Writer *writer, const Buffer *buffer, bool is_written) {
     if (find_parameter(writer, buffer, is_written) >= 0)
         return;
     const char *role = is_written ? "out" : buffer->kind == BUFFER_WEIGHTS ? "weights" : "in";
     const char *name = format(writer->context, "%s%d", role, writer->parameters.count);
-    PUSH(writer->context, writer->parameters, (Parameter){buffer, name, is_written});
+    const char *base = find_base(writer, buffer, is_written);
+    PUSH(writer->context, writer->parameters, (Parameter){buffer, name, is_written, base});
 }
 
 Writer *begin_kernel(const Program *program, const Kernel *kernel, Features *features) {
@@ -46,30 +57,39 @@ Writer *begin_kernel(const Program *program, const Kernel *kernel, Features *fea
     return writer;
 }
 
+static const char *pointer_type(Context *context, const Parameter *parameter) {
+    return format(context, "global %s%s *", parameter->is_written ? "" : "const ", memory_type(parameter->buffer->type));
+}
+
 static void declare(Text *text, const Parameter *parameter) {
     if (is_image(parameter->buffer))
         text_print(text, "read_only image2d_t %s", parameter->name);
     else
-        text_print(text, "global %s%s *restrict %s", parameter->is_written ? "" : "const ",
-                   memory_type(parameter->buffer->type), parameter->name);
+        text_print(text, "%srestrict %s", pointer_type(text->context, parameter), parameter->name);
 }
 
 void finish_kernel(Writer *writer, const char *family) {
     const int *local = writer->kernel->local;
-    Text signature = {.context = writer->context}, offsets = {.context = writer->context};
+    Text signature = {.context = writer->context}, shared = {.context = writer->context}, offsets = {.context = writer->context};
     if (writer->kernel->has_fixed_group)
         text_print(&signature, "__attribute__((reqd_work_group_size(%d, %d, %d)))\n", local[0], local[1], local[2]);
     text_print(&signature, "kernel void " KERNEL_NAME "(");
     for (int i = 0; i < writer->parameters.count; i++) {
         const Parameter *parameter = &writer->parameters.items[i];
         text_print(&signature, "%s\n    ", i ? "," : "");
+        if (parameter->base) {
+            const char *type = pointer_type(writer->context, parameter), *name = parameter->name;
+            text_print(&signature, "uint %s_offset", name);
+            text_print(&shared, "    %s%s = (%s)%s + %s_offset;\n", type, name, type, parameter->base, name);
+            continue;
+        }
         declare(&signature, parameter);
         if (has_offset(parameter->buffer)) {
             text_print(&signature, ", uint %s_offset", parameter->name);
             text_print(&offsets, "    %s += %s_offset;\n", parameter->name, parameter->name);
         }
     }
-    text_print(&signature, "%s)\n{\n%s", writer->takes_band ? ",\n    uint band" : "", text_string(&offsets));
+    text_print(&signature, "%s)\n{\n%s%s", writer->takes_band ? ",\n    uint band" : "", text_string(&shared), text_string(&offsets));
     template_text(&writer->template, "signature", text_string(&signature));
     template_expand(&writer->template, family, &writer->source);
 }

@@ -15,6 +15,8 @@ typedef struct {
     const Buffer *buffer;
     const char *name;
     bool is_written;
+    // An earlier parameter in the same memory, whose argument it shares. Each memory argument slows a launch.
+    const char *base;
 } Parameter;
 
 typedef struct {

@@ -1,5 +1,5 @@
 // Shares one block of memory among the scratch buffers, by lifetime. The largest are placed first, each in the lowest
-// gap that is free for all its life.
+// gap that is free for all its life. Weights lie one after the other.
 #include "passes/passes.h"
 
 #include "support/integers.h"
@@ -8,6 +8,8 @@
 
 // A cache line or more on every device, and enough for the widest vector.
 enum { ALIGNMENT = 128 };
+// OpenCL promises allocations of 128 MiB, so weights are spread over blocks of that size where they can be.
+enum { WEIGHT_BLOCK_BYTES = 128 << 20 };
 
 typedef struct {
     Buffer *buffer;
@@ -109,7 +111,27 @@ static int64_t lowest_gap(const Period *run, const Lifetime *lifetime) {
     return offset;
 }
 
+static void place_weights(Program *program) {
+    int block = 0;
+    int64_t end = 0;
+    // Buffers were made from the outputs back, and weights lie best in the order of their use.
+    for (int id = program->buffers.count - 1; id >= 0; id--) {
+        Buffer *buffer = program->buffers.items[id];
+        if (buffer->kind != BUFFER_WEIGHTS || is_image(buffer))
+            continue;
+        int64_t size = round_up(buffer_bytes(buffer), ALIGNMENT);
+        if (end > 0 && end + size > WEIGHT_BLOCK_BYTES) {
+            block++;
+            end = 0;
+        }
+        buffer->block = block;
+        buffer->offset = end;
+        end += size;
+    }
+}
+
 void plan_memory(Program *program) {
+    place_weights(program);
     Context *context = program->graph->context;
     int count = program->buffers.count;
     Lifetime *lifetimes = NEW_ARRAY(context, Lifetime, count);

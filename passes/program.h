@@ -15,7 +15,8 @@ typedef struct {
     int inner_axis;
     int band_axis;  // or -1. Along it the buffer holds one band of the node at a time
     int port;       // of an input or an output
-    int64_t offset; // of scratch, in bytes
+    int block;      // of weights that are not an image: the allocation that holds them
+    int64_t offset; // in bytes, within the scratch memory or the block
 } Buffer;
 
 // Where a node lies: all of a buffer, or its slice of a concat's.
