@@ -153,8 +153,13 @@ $else
     const int warp_row = warp / ${LOCAL0 / 8} * ${4 * M0}, own_row = warp_row + quad, stored_row = warp_row + 2 * quad_member;
     const int slot = warp % ${LOCAL0 / 8} * ${8 * VECTORS} + quad, first_step = slice * 4 + quad_member;
   $else
-    const int own_row = get_local_id(1) * ${STAGED ? 1 : M0}, stored_row = own_row;
-    const int slot = get_local_id(0), first_step = slice;
+    $if STAGED && LOCAL0 % 2 == 0 && LOCAL1 % 2 == 0
+      $# Local memory serves a vector load twice as fast when work-items read in pairs, so four make a 2x2 square.
+    const int own_row = get_local_id(1) / 2 * 2 + thread % 2, slot = thread / 2 % $LOCAL0;
+    $else
+    const int own_row = get_local_id(1) * ${STAGED ? 1 : M0}, slot = get_local_id(0);
+    $end
+    const int stored_row = own_row, first_step = slice;
   $end
   $if LOCAL_BYTES
     local int4 shared[${(LOCAL_BYTES + 15) / 16}] __attribute__((aligned(64)));
