@@ -3,6 +3,7 @@
 
 #include "codegen/access.h"
 #include "codegen/expression.h"
+#include "codegen/locator.h"
 #include "codegen/memory.h"
 #include "passes/tiling.h"
 #include "support/integers.h"
@@ -29,6 +30,7 @@ typedef struct {
     const Schedule *schedule;
     ProductTiling tiling;
     Form form;
+    bool is_located;
     int64_t taps, depth;   // of the outer and the inner loop
     int64_t panels, slots; // of columns; a slot is a vector within a panel
     int64_t padded_rows;
@@ -47,6 +49,9 @@ static const char *write_left(const Contraction *contraction) {
     const Schedule *schedule = contraction->schedule;
     const Node *left = contraction->product->inputs[0];
     Routine *routine = begin_routine(contraction->writer, "left");
+    static const char *const steady[] = {"batch", "row", "i", "tap", NULL};
+    if (contraction->is_located)
+        add_locator(routine, steady);
     Point point = origin_point(routine->context, schedule->k0);
     point.at[0] = routine_parameter(routine, "batch", contraction->tiling.batch);
     Unrolling rows = schedule->stage ? contraction->loaded_rows : contraction->own_rows;
@@ -65,6 +70,9 @@ static const char *write_right(const Contraction *contraction) {
     const Schedule *schedule = contraction->schedule;
     const Node *right = contraction->product->inputs[1];
     Routine *routine = begin_routine(contraction->writer, "right");
+    static const char *const steady[] = {"batch", "tap", "panel", "slot", NULL};
+    if (contraction->is_located)
+        add_locator(routine, steady);
     Point point = origin_point(routine->context, tiling->vector * tiling->pack);
     Index lane = index_lane(routine->context, point.lanes);
     point.at[0] = routine_parameter(routine, "batch", tiling->batch);
@@ -119,6 +127,7 @@ static Contraction describe_contraction(Writer *writer) {
         .form = tiling.pack > 1                             ? FORM_WORDS
                 : schedule->instruction == INSTRUCTION_HALF ? FORM_HALF_RUNS
                                                             : FORM_SUMS,
+        .is_located = writer->architecture->spells_out_addresses && !schedule->stage && !is_matrix,
         .taps = schedule->stage ? tiling.padded_depth / schedule->stage : tiling.taps,
         .depth = schedule->stage ? schedule->stage : tiling.padded_depth,
         .panels = divide_up(tiling.columns, tiling.group_columns),
@@ -165,6 +174,7 @@ void write_contraction(Writer *writer) {
         NUMBER("UNROLL", schedule->unroll),
         NUMBER("SPLIT", schedule->split),
         NUMBER("STAGED", schedule->stage > 0),
+        NUMBER("LOCATED", contraction.is_located),
         NUMBER("COOPERATES", tiling->cooperates),
         NUMBER("TAPS", contraction.taps),
         NUMBER("STEPS", contraction.depth / schedule->k0),

@@ -11,7 +11,8 @@
 typedef struct {
     const char *text;
     int64_t highest;
-    bool has_lane, is_literal;
+    bool has_lane;
+    Pace pace;
     Index operand;
     int64_t divisor, modulus; // a variable's divisor is 0
 } Atom;
@@ -39,12 +40,8 @@ static Index of_atom(Context *context, Atom atom) {
     return of_term(context, (Term){kept, 1});
 }
 
-Index index_variable(Context *context, const char *name, int64_t extent) {
-    return of_atom(context, (Atom){.text = name, .highest = extent - 1});
-}
-
-Index index_literal(Context *context, const char *name, int64_t extent) {
-    return of_atom(context, (Atom){.text = name, .highest = extent - 1, .is_literal = true});
+Index index_variable(Context *context, const char *name, int64_t extent, Pace pace) {
+    return of_atom(context, (Atom){.text = name, .highest = extent - 1, .pace = pace});
 }
 
 Index index_lane(Context *context, int lanes) {
@@ -79,10 +76,17 @@ bool index_is_multiple(Index a, int64_t divisor) {
     return a.constant % divisor == 0;
 }
 
-Index index_literal_part(Index a) {
-    Index part = index_constant(a.context, a.constant);
+Pace index_pace(Index a) {
+    Pace pace = 0;
     for (int i = 0; i < a.term_count; i++)
-        if (a.terms[i].atom->is_literal)
+        pace |= a.terms[i].atom->pace;
+    return pace;
+}
+
+Index index_part(Index a, Pace pace) {
+    Index part = index_constant(a.context, 0);
+    for (int i = 0; i < a.term_count; i++)
+        if (a.terms[i].atom->pace == pace)
             part = index_add(part, of_term(a.context, a.terms[i]));
     return part;
 }
@@ -130,9 +134,8 @@ static Index digit(Index operand, int64_t divisor, int64_t modulus) {
     if (modulus)
         text_print(&text, " %% %lld", (long long)modulus);
     text_print(&text, ")");
-    return of_atom(operand.context,
-                   (Atom){text_string(&text), modulus ? modulus - 1 : highest, index_has_lane(operand),
-                          index_literal_part(operand).term_count == operand.term_count, operand, divisor, modulus});
+    return of_atom(operand.context, (Atom){text_string(&text), modulus ? modulus - 1 : highest, index_has_lane(operand),
+                                           index_pace(operand), operand, divisor, modulus});
 }
 
 static int compare_terms(const void *left, const void *right) {
@@ -263,6 +266,11 @@ Index index_divide(Index a, int64_t divisor) {
 
 Index index_modulo(Index a, int64_t divisor) {
     return divide(a, divisor).rest;
+}
+
+Index index_at_most(Index a, int64_t highest) {
+    const char *text = format(a.context, "min(%s, %lld)", index_text(a), (long long)highest);
+    return index_variable(a.context, text, highest + 1, index_pace(a));
 }
 
 Index index_replace_lane(Index a, Index replacement) {

@@ -1,6 +1,7 @@
 #include "codegen/memory.h"
 
 #include "codegen/expression.h"
+#include "codegen/locator.h"
 #include "passes/layout.h"
 
 Point origin_point(Context *context, int lanes) {
@@ -18,20 +19,46 @@ Point half_of_point(Point point, int half) {
     return point;
 }
 
+// Oclgrind's check for uninitialised values crashes on a vector made of vectors, and on a vector's `.hi`. These two
+// spell them otherwise, which changes no machine code.
 Value join_halves(Routine *routine, Type type, Value lower, Value upper, int lanes) {
-    Context *context = routine->context;
-    return define(routine, register_type(type), lanes,
-                  format(context, "(%s%d)(%s, %s)", register_type(type), lanes,
-                         widened(context, lower, type, lanes / 2), widened(context, upper, type, lanes / 2)));
+    Text vector = {.context = routine->context};
+    text_print(&vector, "(%s%d)(", register_type(type), lanes);
+    for (int lane = 0; lane < lanes; lane++) {
+        Value part = lane < lanes / 2 ? lower : upper;
+        text_print(&vector, part.lanes == 1 ? "%s" : "%s.s%d", part.text, lane % part.lanes);
+        text_print(&vector, lane < lanes - 1 ? ", " : ")");
+    }
+    return define(routine, register_type(type), lanes, text_string(&vector));
 }
 
 Value half_of_value(Context *context, Value value, int half) {
-    return value.lanes == 1 ? value
-                            : (Value){format(context, "%s.%s", value.text, half ? "hi" : "lo"), value.lanes / 2};
+    int lanes = value.lanes / 2;
+    if (lanes == 0)
+        return value;
+    if (half == 0 || lanes == 1)
+        return (Value){format(context, "%s.%s", value.text, half ? "hi" : "lo"), lanes};
+    const char *upper = &"0123456789abcdef"[lanes];
+    return (Value){format(context, "(+%s.s%.*s%.*s).lo", value.text, lanes, upper, lanes, upper), lanes};
 }
 
 static bool lanes_agree_on(Index coordinate, int lanes, int64_t bound) {
     return !index_has_lane(index_divide(index_offset(coordinate, -bound), lanes));
+}
+
+// Where some values of the literal part are always within [0, size), the test says so, and the driver drops it for
+// them.
+static const char *range_test(Index coordinate, int64_t size) {
+    Context *context = coordinate.context;
+    Index literal = index_part(coordinate, PACE_LITERAL), rest = index_join(literal, -1, coordinate);
+    const char *test = format(context, "(uint)(%s) < %lld", index_text(coordinate), (long long)size);
+    if (index_lowest(coordinate) >= 0)
+        test = format(context, "%s < %s", index_text(rest), index_text(index_offset(index_scale(literal, -1), size)));
+    int64_t safe_values = size - (index_highest(rest) - index_lowest(rest));
+    if (literal.term_count == 0 || rest.term_count == 0 || safe_values <= 0)
+        return test;
+    return format(context, "((uint)(%s) < %lld) | (%s)", index_text(index_offset(literal, index_lowest(rest))),
+                  (long long)safe_values, test);
 }
 
 bool require_range(Text *condition, Index coordinate, int lanes, int64_t begin, int64_t end) {
@@ -41,8 +68,7 @@ bool require_range(Text *condition, Index coordinate, int lanes, int64_t begin, 
         return false;
     if (may_precede || may_pass) {
         Index first = index_replace_lane(index_offset(coordinate, -begin), index_constant(coordinate.context, 0));
-        text_print(condition, "%s((uint)(%s) < %lld)", condition->length ? " & " : "", index_text(first),
-                   (long long)(end - begin));
+        text_print(condition, "%s(%s)", condition->length ? " & " : "", range_test(first, end - begin));
     }
     return true;
 }
@@ -63,23 +89,38 @@ static bool find_run(const Place *place, Point point, Index *first) {
     return !index_has_lane(*first);
 }
 
-// The part that the driver's compiler will find constant is added last, so that unrolled loads share one pointer and
-// put the rest in the instruction.
+// The literal part is added last, so that unrolled loads share one pointer. The rest is counted in bytes where an int
+// can hold them: Mesa would otherwise add the parts up again and scale the sum in 64 bits, for every load.
 static const char *pointer_to(Routine *routine, const Buffer *buffer, bool is_written, Index position) {
-    Index parts[] = {index_join(index_literal_part(position), -1, position), index_literal_part(position)};
-    Text pointer = {.context = routine->context};
-    text_print(&pointer, "%s", routine_buffer(routine, buffer, is_written));
-    for (int i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i].term_count || parts[i].constant)
-            text_print(&pointer, " + (%s)", index_text(parts[i]));
-    return text_string(&pointer);
+    Context *context = routine->context;
+    const char *pointer =
+        is_written ? routine_buffer(routine, buffer, true) : located_pointer(routine, buffer, &position);
+    Index literal = index_offset(index_part(position, PACE_LITERAL), position.constant);
+    Index rest = index_join(literal, -1, position), bytes = index_scale(rest, type_size(buffer->type));
+    bool counts_bytes =
+        routine->writer->architecture->spells_out_addresses && index_highest(bytes) - index_lowest(bytes) <= INT32_MAX;
+    if (rest.term_count && counts_bytes)
+        pointer = format(context, "AT_BYTE(%s, %s, %s)", memory_type(buffer->type), pointer, index_text(bytes));
+    else if (rest.term_count)
+        pointer = format(context, "%s + (%s)", pointer, index_text(rest));
+    return literal.term_count || literal.constant ? format(context, "%s + (%s)", pointer, index_text(literal))
+                                                  : pointer;
+}
+
+static const char *image_coordinate(Routine *routine, Index coordinate) {
+    Index steady = index_part(coordinate, PACE_STEADY), rest = index_join(steady, -1, coordinate);
+    if (steady.term_count == 0)
+        return index_text(rest);
+    const char *start = located(routine, index_text(steady));
+    return rest.term_count || rest.constant ? format(routine->context, "%s + %s", start, index_text(rest)) : start;
 }
 
 static const char *pixel_of(Routine *routine, const Buffer *image, Index first, const char *function) {
     Index pixel = index_divide(first, 4);
     int64_t width = image->node->weights.image_width;
-    return format(routine->context, "%s(%s, (int2)(%s, %s))", function, routine_buffer(routine, image, false),
-                  index_text(index_modulo(pixel, width)), index_text(index_divide(pixel, width)));
+    const char *x = image_coordinate(routine, index_modulo(pixel, width));
+    const char *y = image_coordinate(routine, index_divide(pixel, width));
+    return format(routine->context, "%s(%s, (int2)(%s, %s))", function, routine_buffer(routine, image, false), x, y);
 }
 
 static bool is_half_vector(Routine *routine, const Buffer *buffer, Index first, int lanes) {

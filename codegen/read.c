@@ -3,6 +3,7 @@
 
 #include "codegen/expression.h"
 #include "codegen/families.h"
+#include "codegen/locator.h"
 #include "codegen/memory.h"
 
 #include <string.h>
@@ -65,10 +66,12 @@ static Index fold_into_range(Routine *routine, Index coordinate, int64_t size, P
 // `inside` gets the condition for reading the input rather than the fill.
 static bool through_pad(Routine *routine, const Node *node, Point *point, Text *inside) {
     Shape shape = node->inputs[0]->shape;
+    Text steady = {.context = routine->context};
     for (int axis = 0; axis < shape.rank; axis++) {
         Index coordinate = point->at[axis] = index_offset(point->at[axis], -node->pad.before[axis]);
         if (node->pad.mode == PAD_CONSTANT) {
-            if (!require_range(inside, coordinate, point->lanes, 0, shape.dims[axis]))
+            Text *condition = index_pace(coordinate) == PACE_STEADY ? &steady : inside;
+            if (!require_range(condition, coordinate, point->lanes, 0, shape.dims[axis]))
                 return false;
         } else if (node->shape.dims[axis] > shape.dims[axis]) {
             if (index_has_lane(coordinate))
@@ -76,6 +79,8 @@ static bool through_pad(Routine *routine, const Node *node, Point *point, Text *
             point->at[axis] = fold_into_range(routine, coordinate, shape.dims[axis], node->pad.mode);
         }
     }
+    if (steady.length)
+        text_print(inside, "%s(%s)", inside->length ? " & " : "", located(routine, text_string(&steady)));
     return true;
 }
 
@@ -272,10 +277,8 @@ static Value read_within(Routine *routine, const Node *node, Point point, const 
             Value upper = read_within(routine, node, half_of_point(point, 1), limits, yield);
             return join_halves(routine, node->type, lower, upper, point.lanes);
         }
-        const char *clamped = format(routine->context, "min(%s, %lld)", index_text(index_divide(coordinate, block)),
-                                     (long long)(size / block - 1));
-        point.at[axis] =
-            index_join(define_index(routine, clamped, size / block), block, index_modulo(coordinate, block));
+        Index clamped = index_at_most(index_divide(coordinate, block), size / block - 1);
+        point.at[axis] = index_join(clamped, block, index_modulo(coordinate, block));
     }
     return read_as(routine, node, point, yield);
 }

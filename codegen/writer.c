@@ -1,6 +1,7 @@
 #include "codegen/writer.h"
 
 #include "codegen/expression.h"
+#include "codegen/locator.h"
 
 bool has_offset(const Buffer *buffer) {
     return buffer->kind == BUFFER_SCRATCH || (buffer->kind == BUFFER_WEIGHTS && !is_image(buffer));
@@ -107,14 +108,17 @@ Routine *begin_routine(Writer *writer, const char *name) {
     return routine;
 }
 
-Index routine_parameter(Routine *routine, const char *name, int64_t extent) {
+static Index declare_index(Routine *routine, const char *name, int64_t extent, Pace pace) {
     text_print(&routine->parameters, "%sint %s", routine->parameters.length ? ", " : "", name);
-    return index_variable(routine->context, name, extent);
+    return index_variable(routine->context, name, extent, is_steady(routine, name) ? PACE_STEADY : pace);
+}
+
+Index routine_parameter(Routine *routine, const char *name, int64_t extent) {
+    return declare_index(routine, name, extent, PACE_VARYING);
 }
 
 Index routine_literal(Routine *routine, const char *name, int64_t extent) {
-    routine_parameter(routine, name, extent);
-    return index_literal(routine->context, name, extent);
+    return declare_index(routine, name, extent, PACE_LITERAL);
 }
 
 const char *routine_buffer(Routine *routine, const Buffer *buffer, bool is_written) {
@@ -128,6 +132,8 @@ const char *routine_buffer(Routine *routine, const Buffer *buffer, bool is_writt
 
 void finish_routine(Routine *routine, const char *result_type) {
     Writer *writer = routine->writer;
+    if (routine->locator)
+        finish_locator(routine);
     const char *name = routine->caller
                            ? format(routine->context, KERNEL_NAME "_%s_%s", routine->caller->name, routine->name)
                            : format(routine->context, KERNEL_NAME "_%s", routine->name);
@@ -160,7 +166,7 @@ Value define(Routine *routine, const char *scalar_type, int lanes, const char *e
 }
 
 Index define_index(Routine *routine, const char *expression, int64_t extent) {
-    return index_variable(routine->context, define(routine, "int", 1, expression).text, extent);
+    return index_variable(routine->context, define(routine, "int", 1, expression).text, extent, PACE_VARYING);
 }
 
 int open_scope(Routine *routine, const char *opening) {

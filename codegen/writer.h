@@ -60,8 +60,9 @@ typedef struct Routine {
     Text parameters, body;
     bool *uses; // by the kernel's parameter
     int depth, temporaries;
-    LIST(Known) known; // in the current scope
-    Value expanded;    // of a pointwise stage, which a window's template computes and passes in
+    LIST(Known) known;       // in the current scope
+    Value expanded;          // of a pointwise stage, which a window's template computes and passes in
+    struct Locator *locator; // or NULL
 } Routine;
 
 Writer *begin_kernel(const Program *program, const Kernel *kernel, Features *features);

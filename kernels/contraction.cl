@@ -8,7 +8,11 @@ $#
 $define load_left
   $if STAGED
             const $LEFT a$i = left_tile[(own_row + ${i * ROW_STRIDE}) * $LEFT_STRIDE + step];
-  $else
+  $end
+  $if LOCATED
+            const $LEFT a$i = $left(&left_place$i, batch, first_row + own_row, $i, tap, step);
+  $end
+  $if !STAGED && !LOCATED
             const $LEFT a$i = $left(batch, first_row + own_row, $i, tap, step);
   $end
 $end
@@ -17,8 +21,12 @@ $# Word q of the step, in vector j from `slot`. For matrix instructions each ste
 $define load_right
   $if STAGED
             const $RIGHT b${q}_$j = right_tile[step * ${WORDS * SLOTS + 2 * MATRIX} + slot + ${q * SLOTS + j * SLOT_STRIDE}];
-  $else
+  $end
+  $if !STAGED && !LOCATED
             const $RIGHT b${q}_$j = $right(batch, tap, step, $q, panel, slot, $j);
+  $end
+  $if LOCATED
+            const $RIGHT b${q}_$j = $right(&right_place, batch, tap, step, $q, panel, slot, $j);
   $end
 $end
 $#
@@ -173,6 +181,14 @@ $end
 
 $if !STAGED
     for (int tap = 0; tap < $TAPS; tap++) {
+  $if LOCATED
+    $for i in M0
+        $left_place left_place$i;
+        $locate_left(batch, first_row + own_row, $i, tap, &left_place$i);
+    $end
+        $right_place right_place;
+        $locate_right(batch, tap, panel, slot, &right_place);
+  $end
   $use steps
     }
 $else

@@ -1,5 +1,6 @@
 $# What a program's kernels share. Each use of an extension has a plain OpenCL 1.2 form beside it.
 #define INLINE static inline __attribute__((always_inline))
+#define AT_BYTE(type, buffer, offset) ((global type *)((global char *)(buffer) + (offset)))
 $if DOUBLES
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 $end
@@ -153,8 +154,8 @@ DEFINE_MULTIPLY(multiply_bytes, int, int4, "+r", "mma.sync.aligned.m16n8k32.row.
 INLINE float4 dot_halves(int a, int4 b, float4 sum)
 {
     const float2 pair = convert_float2(run2_of_words(a));
-    const float8 pairs = convert_float8(run8_of_words(b));
-    return sum + pair.s0 * pairs.even + pair.s1 * pairs.odd;
+    const float8 p = convert_float8(run8_of_words(b));
+    return sum + pair.s0 * (float4)(p.s0, p.s2, p.s4, p.s6) + pair.s1 * (float4)(p.s1, p.s3, p.s5, p.s7);
 }
   $end
 #endif

@@ -44,7 +44,7 @@ static const Architecture any_gpu = {
     .vector = 4, .registers = 64, .max_group = 256, .busy_items = 4096, .reduction_group = 64, .transform_lanes = 1,
     .scratch_bytes = 32 << 20, .instructions = {[PRECISION_FP16] = INSTRUCTION_HALF, [PRECISION_INT8] = INSTRUCTION_DOT},
     .product_tiles = gpu_product_tiles, .direct_tiles = gpu_direct_tiles, .depthwise_tiles = gpu_depthwise_tiles,
-    .choose_local_size = wide_local_size,
+    .choose_local_size = wide_local_size, .spells_out_addresses = true,
     .machine = {.cores = 2, .warp = 64, .fma_lanes = 384, .threads = 2048, .registers = 98304, .local_bytes = 32e3, .cache_bytes = 1e6, .clock = 0.6, .traffic = 30, .launch = 10e3},
 };
 static const Architecture nvidia = {

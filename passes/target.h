@@ -37,10 +37,11 @@ typedef struct {
     int registers;   // of 32 bits, that a work-item can use without spilling
     int local_bytes; // 0 where local memory is only cached memory, so that staging in it gains nothing
     int max_group;
-    int busy_items;        // work-items that keep the device busy
-    int reduction_group;   // work-items that may share a reduction
-    int transform_lanes;   // channels that a work-item of a Winograd transform takes
-    int64_t scratch_bytes; // the most that one Winograd convolution holds between its kernels
+    int busy_items;            // work-items that keep the device busy
+    int reduction_group;       // work-items that may share a reduction
+    int transform_lanes;       // channels that a work-item of a Winograd transform takes
+    int64_t scratch_bytes;     // the most that one Winograd convolution holds between its kernels
+    bool spells_out_addresses; // for a driver that may leave their arithmetic in inner loops
     Instruction instructions[PRECISION_COUNT];
     const char *offline_extensions; // that a SPIR-V module may rely on, separated by spaces; or NULL
     Machine machine;

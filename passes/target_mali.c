@@ -26,7 +26,8 @@ MethodChoice late_mali_method(const Problem *problem) {
         return (MethodChoice){METHOD_WINOGRAD, "Winograd is valid, with at least 8 input and 9 output channels"};
     if (problem->outputs <= 8)
         return (MethodChoice){METHOD_DIRECT, "at most 8 output channels"};
-    if (is_big && problem->inputs < 16 && problem->strides[WIDTH] > 1 && problem->outputs < 64)
+    // Ours, for under 4 channels: with no im2col buffer, GEMM would gather them one by one for every tap.
+    if (is_big && problem->inputs < 16 && problem->strides[WIDTH] > 1 && (problem->outputs < 64 || problem->inputs < 4))
         return (MethodChoice){METHOD_DIRECT, "a strided first layer with a large output"};
     if (is_big && problem->inputs >= 16 && kernel[HEIGHT] >= 5 && kernel[WIDTH] >= 5)
         return (MethodChoice){METHOD_DIRECT, "the kernel is at least 5x5, with a large output"};
@@ -62,7 +63,7 @@ static const Tile mali_depthwise_tiles[] = {{2, 4, 1}, {4, 4, 1}, {2, 4, 1}, {2,
 #define MALI                                                                                                           \
     .vector = 4, .registers = 64, .max_group = 256, .reduction_group = 64, .transform_lanes = 1,                       \
     .scratch_bytes = 32 << 20, .product_tiles = mali_product_tiles, .direct_tiles = mali_direct_tiles,                 \
-    .depthwise_tiles = mali_depthwise_tiles, .choose_local_size = mali_local_size,                                     \
+    .depthwise_tiles = mali_depthwise_tiles, .choose_local_size = mali_local_size, .spells_out_addresses = true,       \
     .instructions = {[PRECISION_FP16] = INSTRUCTION_HALF, [PRECISION_INT8] = INSTRUCTION_DOT}
 
 // The machines are a typical product of each family: T860 MP4, G52 MC4, G610 MC4 and G720 MC7.

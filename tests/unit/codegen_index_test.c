@@ -101,8 +101,9 @@ static Space random_space(Context *context, uint64_t seed) {
 
 static Sample random_variable(Space *space) {
     int64_t i = random_below(&space->seed, VARIABLES);
-    Sample sample = {.index = i == VARIABLES - 1 ? index_lane(space->context, LANES)
-                                                 : index_variable(space->context, names[i], space->extents[i])};
+    Sample sample = {.index = i == VARIABLES - 1
+                                  ? index_lane(space->context, LANES)
+                                  : index_variable(space->context, names[i], space->extents[i], PACE_VARYING)};
     for (int point = 0; point < POINTS; point++)
         sample.values[point] = space->points[point][i];
     return sample;
@@ -170,14 +171,15 @@ GRAPH_TEST(flattening_undoes_unflattening_with_no_division_left) {
         Shape shape = {.rank = 1 + (int)(seed % MAX_MODEL_RANK)};
         for (int axis = 0; axis < shape.rank; axis++)
             shape.dims[axis] = 1 + random_below(&random, 9);
-        Index position = index_variable(graph->context, "x", shape_count(shape)), coordinates[MAX_RANK];
+        Index position = index_variable(graph->context, "x", shape_count(shape), PACE_VARYING), coordinates[MAX_RANK];
         index_unflatten(position, shape, coordinates);
         assert_string_equal(index_text(index_flatten(graph->context, coordinates, shape)), index_text(position));
     }
 }
 
 GRAPH_TEST(a_lane_does_not_carry_into_a_wider_group) {
-    Index element = index_join(index_variable(graph->context, "x", 100), LANES, index_lane(graph->context, LANES));
+    Index element =
+        index_join(index_variable(graph->context, "x", 100, PACE_VARYING), LANES, index_lane(graph->context, LANES));
     assert_string_equal(index_text(index_divide(element, LANES)), "x");
     assert_string_equal(index_text(index_modulo(element, LANES)), "lane");
     assert_false(index_has_lane(index_divide(element, 2 * LANES)));
@@ -185,8 +187,9 @@ GRAPH_TEST(a_lane_does_not_carry_into_a_wider_group) {
 }
 
 GRAPH_TEST(the_literal_part_is_what_the_driver_can_fold) {
-    Index sum = index_join(index_variable(graph->context, "x", 9), 8, index_literal(graph->context, "y", 8));
-    assert_string_equal(index_text(index_literal_part(index_offset(sum, 5))), "y + 5");
+    Index sum = index_join(index_variable(graph->context, "x", 9, PACE_VARYING), 8,
+                           index_variable(graph->context, "y", 8, PACE_LITERAL));
+    assert_string_equal(index_text(index_part(index_offset(sum, 5), PACE_LITERAL)), "y");
 }
 
 static void print_index(void *index) {
@@ -198,7 +201,7 @@ static bool fits(Index index) {
 }
 
 GRAPH_TEST(an_index_that_could_overflow_is_refused) {
-    Index x = index_variable(graph->context, "x", INT64_C(1) << 31);
+    Index x = index_variable(graph->context, "x", INT64_C(1) << 31, PACE_VARYING);
     assert_true(fits(x));
     assert_false(fits(index_offset(x, 1)));
     assert_false(fits(index_offset(index_scale(x, -1), -1)));
