@@ -56,8 +56,9 @@ def oclgrind():
         "OCLGRIND_UNINITIALIZED": "1",
         "OCLGRIND_CHECK_API": "1",
         # The check for uninitialised values gives up on optimised kernels, and inlining a function with `restrict`
-        # parameters leaves an intrinsic that Oclgrind does not know.
-        "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable -Drestrict=",
+        # parameters leaves an intrinsic that Oclgrind does not know. It defines extensions that it cannot run.
+        "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable -Drestrict= -Ucl_khr_fp16 -Ucl_arm_integer_dot_product_int8 "
+        "-Ucl_arm_integer_dot_product_accumulate_int8",
     }
     return Device(environment, fault=r"Invalid |data race|Uninitialized|divergence|OCLGRIND|Oclgrind - ")
 
