@@ -1,7 +1,6 @@
-"""Exports one architecture of the sweep, and its inputs: python -m bench.architectures NAME FOLDER EXPORTER..."""
+"""Exports the sweep's architectures, and their inputs."""
 
 import shutil
-import sys
 import warnings
 from pathlib import Path
 from typing import Any
@@ -86,8 +85,7 @@ def save_feeds(folder: Path, feeds: Feeds) -> None:
     np.savez(folder / "inputs.npz", **{name: tensor.numpy() for name, tensor in feeds.items()})
 
 
-def main() -> None:
-    name, folder, exporters = sys.argv[1], Path(sys.argv[2]), sys.argv[3:]
+def export(name: str, folder: Path, exporters: list[str]) -> None:
     torch.set_num_threads(1)  # the architectures are exported side by side
     warnings.simplefilter("ignore")
     if exporters == ["published"]:
@@ -111,7 +109,3 @@ def main() -> None:
             verbose=False,
         )
         unfinished.rename(folder / f"{exporter}.onnx")
-
-
-if __name__ == "__main__":
-    main()

@@ -5,10 +5,11 @@ traffic at the device's peaks, and at least the cost of a launch.
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,25 +22,35 @@ from harness import ROOT, Case
 EXPORTERS = ["torchscript", "dynamo"]
 
 
-def export(name: str, options: argparse.Namespace, scratch: Path) -> list[Trial]:
-    """One trial for each exporter. Only the files that the folder lacks are exported."""
+def model_paths(name: str, options: argparse.Namespace) -> dict[str, Path]:
+    exporters = ["published"] if name == "trained-minilm" else options.exporters
+    return {exporter: options.models.resolve() / name / f"{exporter}.onnx" for exporter in exporters}
+
+
+def export_missing(name: str, options: argparse.Namespace) -> str:
+    """Exports the files that the folder lacks, and only then needs PyTorch. Returns what went wrong."""
+    missing = {exporter: path for exporter, path in model_paths(name, options).items() if not path.exists()}
+    if not missing:
+        return ""
+    from bench.architectures import export
+
     folder = options.models.resolve() / name
     folder.mkdir(parents=True, exist_ok=True)
-    exporters = ["published"] if name == "trained-minilm" else options.exporters
-    paths = {exporter: folder / f"{exporter}.onnx" for exporter in exporters}
-    log = ""
-    if missing := [exporter for exporter, path in paths.items() if not path.exists()]:
-        command = [sys.executable, "-m", "bench.architectures", name, str(folder), *missing]
-        log = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False).stderr
-        progress(f"exported {name}")
-    trials = []
-    for exporter, path in paths.items():
-        feeds = dict(np.load(folder / "inputs.npz")) if path.exists() else {}
+    try:
+        export(name, folder, list(missing))
+    except Exception as error:  # PyTorch's errors have no common base
+        return str(error)[:600]
+    progress(f"exported {name}")
+    return ""
+
+
+def make_trials(name: str, export_error: str, options: argparse.Namespace, scratch: Path) -> Iterator[Trial]:
+    for exporter, path in model_paths(name, options).items():
+        feeds = dict(np.load(path.parent / "inputs.npz")) if path.exists() else {}
         # Random weights amplify rounding.
         trial = Trial(f"{name}, {exporter}", Case(path, feeds, scratch / name), 1e-4 if name in TRAINED else 1e-3)
-        trial.failure = None if path.exists() else f"PyTorch did not export it: {log[-600:]}"
-        trials.append(trial)
-    return trials
+        trial.failure = None if path.exists() else f"PyTorch did not export it: {export_error}"
+        yield trial
 
 
 def bounds(launch: dict[str, Any], options: argparse.Namespace) -> list[float]:
@@ -69,11 +80,10 @@ def main() -> int:
     peaks.add_argument("--launch-us", type=float, default=4.7)
     options = parser.parse_args()
     names = [*options.architectures, *(TRAINED if options.trained else [])]
+    with ProcessPoolExecutor(options.jobs) as pool:
+        errors = dict(zip(names, pool.map(partial(export_missing, options=options), names), strict=True))
     with tempfile.TemporaryDirectory() as scratch:
-        with ThreadPoolExecutor(options.jobs) as pool:
-            trials = [
-                trial for each in pool.map(lambda name: export(name, options, Path(scratch)), names) for trial in each
-            ]
+        trials = [trial for name in names for trial in make_trials(name, errors[name], options, Path(scratch))]
         run_trials([trial for trial in trials if not trial.failure], options)
         rows = sorted((row(trial, options) for trial in trials), reverse=True)
     header = ["Architecture", "Error", "Launches", "ms", "Arithmetic, ms", "Memory, ms", "Bound, ms", "Over the bound"]

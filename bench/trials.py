@@ -51,11 +51,11 @@ class Trial:
         except (Refused, Broke) as failure:
             self.failure = str(failure)
 
-    def measure(self, with_profile: bool) -> None:
+    def measure(self, seconds: float, with_profile: bool) -> None:
         if not self.plan or self.error is None:
             return
         try:
-            self.timing = self.plan.measure("--bench", *(["--profile"] if with_profile else []))
+            self.timing = self.plan.measure("--bench", "--seconds", seconds, *(["--profile"] if with_profile else []))
         except (Refused, Broke) as failure:
             self.failure = str(failure)
 
@@ -69,6 +69,7 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("-t", "--target", default="native")
     parser.add_argument("--flags", type=shlex.split, default=[], help="more for clcc, as in --flags='--tuning FILE'")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="for all but the timing")
+    parser.add_argument("--seconds", type=float, default=0.3, help="how long to sample each time")
     parser.add_argument("--save", type=Path, metavar="FILE.json", help="gets each plan's .json, times and profile")
     return parser
 
@@ -87,7 +88,7 @@ def run_trials(trials: Sequence[Trial], options: argparse.Namespace) -> None:
         flags = ["-t", options.target, *options.flags]
         list(pool.map(lambda trial: trial.check(flags, expected[id(trial.case)]), trials))
     for trial in trials:
-        trial.measure(with_profile=options.save is not None)
+        trial.measure(options.seconds, with_profile=options.save is not None)
         progress(f"{trial.name}: {trial.timing.get('run_ms', 'no')} ms, {trial.failure or f'error {trial.error:.1e}'}")
     if options.save:
         options.save.write_text(json.dumps({trial.name: trial.record() for trial in trials}))
