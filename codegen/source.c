@@ -30,10 +30,22 @@ typedef struct {
     UT_hash_handle hh;
 } Distinct;
 
-static void find_origins(Context *context, const Kernel *kernel, WrittenKernel *written) {
+// Whether the node only reorders what an earlier kernel stored for the same ONNX node.
+static bool is_left_over(const Program *program, const Node *node) {
+    while ((node->op == OP_VIEW || node->op == OP_RESHAPE) && node->inputs[0]->origin == node->origin) {
+        node = node->inputs[0];
+        if (program->places[node->id].buffer)
+            return true;
+    }
+    return false;
+}
+
+static void find_origins(const Program *program, const Kernel *kernel, WrittenKernel *written) {
+    Context *context = program->graph->context;
     Text label = {.context = context};
     for (int i = 0; i < kernel->nodes.count; i++) {
-        const Origin *origin = kernel->nodes.items[i]->origin;
+        const Node *node = kernel->nodes.items[i];
+        const Origin *origin = node != kernel->anchor && is_left_over(program, node) ? NULL : node->origin;
         int seen = 0;
         while (origin && seen < written->origins.count && written->origins.items[seen] != origin->name)
             seen++;
@@ -103,7 +115,7 @@ Source write_source(const Program *program) {
             HASH_ADD_KEYPTR(hh, all, distinct->source, writer->source.length, distinct);
         }
         source.kernels[i] = (WrittenKernel){.name = distinct->name, .family = family->name, .writer = writer};
-        find_origins(context, kernel, &source.kernels[i]);
+        find_origins(program, kernel, &source.kernels[i]);
         note_user(distinct, kernel, &source.kernels[i]);
     }
     Text text = {.context = context};

@@ -1,5 +1,5 @@
-# Writes the templates beside this script to OUTPUT, as the table that embedded.h declares.
-file(GLOB templates ${CMAKE_CURRENT_LIST_DIR}/*.cl)
+# Writes the files that match PATTERN to OUTPUT, as an array of embedded.h's rows with the name TABLE.
+file(GLOB templates ${PATTERN})
 set(rows "")
 foreach(template IN LISTS templates)
   get_filename_component(name ${template} NAME_WE)
@@ -7,4 +7,4 @@ foreach(template IN LISTS templates)
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
   string(APPEND rows "    {\"${name}\", (const char[]){${bytes} 0}},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"kernels/embedded.h\"\n\nconst EmbeddedFile kernel_templates[] = {\n${rows}    {0, 0},\n};\n")
+file(WRITE ${OUTPUT} "#include \"kernels/embedded.h\"\n\nconst EmbeddedFile ${TABLE}[] = {\n${rows}    {0, 0},\n};\n")

@@ -42,3 +42,15 @@ void text_append_shell_word(Text *text, const char *word) {
 const char *text_string(const Text *text) {
     return text->characters ? text->characters : "";
 }
+
+const char *printable(Context *context, const char *text) {
+    char *copy = format(context, "%s", text);
+    for (unsigned char *letter = (unsigned char *)copy; *letter; letter++) {
+        bool starts_wide_control = letter[0] == 0xC2 && letter[1] >= 0x80 && letter[1] < 0xA0;
+        if (starts_wide_control)
+            *letter++ = '?';
+        if (starts_wide_control || *letter < ' ' || *letter == 0x7F)
+            *letter = '?';
+    }
+    return copy;
+}

@@ -17,3 +17,6 @@ void text_append_comment(Text *text, const char *name);
 // Quotes it, if a shell would not take it as one plain word.
 void text_append_shell_word(Text *text, const char *word);
 const char *text_string(const Text *text);
+
+// Without the control characters that would let a model's name command a terminal.
+const char *printable(Context *context, const char *text);

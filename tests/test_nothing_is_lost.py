@@ -39,6 +39,15 @@ def test_a_full_disk_leaves_the_old_plan(tmp_path):
         assert contents(tmp_path) == old and len(list(tmp_path.iterdir())) == len(old)
 
 
+def test_a_full_disk_leaves_the_old_tuning_file(tmp_path):
+    file = tmp_path / "shapes.tuning"
+    file.write_text("clcc-tuning 1\n" + "# A comment, which the tuner keeps.\n" * 100)
+    old = file.read_bytes()
+    done = run_with_room_for(len(old), tool_path("clcc"), "tune", SHAPES, "-o", file)
+    assert done.returncode == 1 and f"cannot write {file}" in done.stderr
+    assert list(tmp_path.iterdir()) == [file] and file.read_bytes() == old
+
+
 @pytest.mark.parametrize(
     ("calls", "fault"), [("write", "signal=KILL"), ("write", "error=ENOSPC"), ("/^rename", "signal=KILL")]
 )

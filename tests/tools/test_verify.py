@@ -16,7 +16,7 @@ CPU = "-t", "cpu"
 def case(tmp_path_factory):
     """Three launches. The first two store the halves of a concat, and each has fused nodes."""
     model = Builder()
-    x = model.input([1, 4, 6, 5], name="it's $(exit 3) `x`")
+    x = model.input([1, 4, 6, 5])
     left = model.node("Relu", model.node("Conv", x, model.weight([8, 4, 1, 1]), name="left"), name="left/relu")
     right = model.node("Conv", x, model.weight([4, 1, 3, 3]), pads=[1] * 4, group=4, name="right")
     both = model.node("Concat", left, model.node("Exp", right, name="right/exp"), axis=1)
@@ -112,11 +112,22 @@ def test_a_banded_winograd_convolution_and_integers(tmp_path):
     assert "Right" in report and "WRONG" not in report
 
 
-def test_over_ssh(case, ssh_board):
-    assert "Right" in verify(case, "--ssh", "board", "--runner", tool_path("clcc-run"), device=ssh_board)
+def verify_with_shell_names(folder, *flags, device):
+    """A name that a shell changed would not be found in the plan, and one that it ran would leave a file."""
+    model, touch = Builder(), f"touch {folder}/boom"
+    names = [f"$({touch})", f"`{touch}`", f"'; {touch}; '", f'"; {touch}; "', f"a\n{touch}\n", "back\\", "* ~ $HOME"]
+    model.output(model.node("Sum", *(model.input([3], name=name) for name in names)))
+    runner = folder / "it's $PWD; clcc-run"
+    runner.symlink_to(tool_path("clcc-run"))
+    assert "Right" in verify(model.save(folder), *flags, "--runner", runner, device=device)
+    assert not (folder / "boom").exists()
 
 
-def test_over_adb(case, adb_board):
+def test_over_ssh(tmp_path, ssh_board):
+    verify_with_shell_names(tmp_path, "--ssh", "board", device=ssh_board)
+
+
+def test_over_adb(tmp_path, adb_board):
     device, root = adb_board
-    assert "Right" in verify(case, "--adb", "emulator-5554", "--runner", tool_path("clcc-run"), device=device)
+    verify_with_shell_names(tmp_path, "--adb", "emulator-5554", device=device)
     assert not list(root.iterdir())

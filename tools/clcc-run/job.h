@@ -3,8 +3,7 @@
 
 #include "runtime/include/clcc_plan.h"
 #include "tools/clcc-run/request.h"
-
-#include <jansson.h>
+#include "tools/json_text.h"
 
 typedef struct {
     Context *context;
@@ -51,6 +50,4 @@ void end_with_input(Context *context);
 void serve(Job *job);
 
 // report.c
-// A JSON string, even of text that is not UTF-8.
-json_t *json_text(Context *context, const char *text);
 void print_result(const Job *job);

@@ -14,6 +14,7 @@ typedef struct {
     Job *job;
     void *const *inputs, *const *outputs; // NULL to leave the tensors on the device
     Samples enqueue_times;
+    double cpu_ms; // of all this process's threads, for each sampled run
 } Run;
 
 static int compare_times(const void *a, const void *b) {
@@ -61,8 +62,10 @@ static void warm_up(Run run) {
 static Samples sample(Run *run) {
     warm_up(*run);
     Samples samples = {0};
+    clock_t cpu_start = clock();
     for (double start = clock_ms(); wants_more(run->job, samples.count, MOST_SAMPLES, start);)
         PUSH(run->job->context, samples, time_one_run(run));
+    run->cpu_ms = 1e3 * (double)(clock() - cpu_start) / CLOCKS_PER_SEC / samples.count;
     return samples;
 }
 
@@ -96,6 +99,7 @@ void bench(Job *job) {
     set_time(job->result, "total_ms", pinned_ms < pageable_ms ? pinned_ms : pageable_ms);
     set_time(job->result, "total_pageable_ms", pageable_ms);
     set_time(job->result, "total_pinned_ms", pinned_ms);
+    set_time(job->result, "total_cpu_ms", pageable.cpu_ms);
 }
 
 static double total_ms(const clcc_span *spans, uint32_t count) {
@@ -105,18 +109,12 @@ static double total_ms(const clcc_span *spans, uint32_t count) {
     return total;
 }
 
-static json_t *json_sizes(const uint32_t *sizes) {
-    return json_pack("[III]", (json_int_t)sizes[0], (json_int_t)sizes[1], (json_int_t)sizes[2]);
-}
-
 static json_t *launch_times(const Job *job, const Samples *samples) {
     json_t *launches = json_array();
     for (uint32_t i = 0; i < job->plan->launch_count; i++) {
-        const clcc_launch *launch = &job->plan->launches[i];
-        json_array_append_new(launches,
-                              json_pack("{so so sf so so}", "kernel", json_text(job->context, launch->kernel), "label",
-                                        json_text(job->context, launch->label), "ms", percentile(samples[i], 50),
-                                        "global", json_sizes(launch->global), "local", json_sizes(launch->local)));
+        json_t *launch = json_launch(job->context, &job->plan->launches[i]);
+        set_time(launch, "ms", percentile(samples[i], 50));
+        json_array_append_new(launches, launch);
     }
     return launches;
 }

@@ -1,16 +1,6 @@
 // Prints a job's result, as JSON or for a person.
+#include "support/text.h"
 #include "tools/clcc-run/job.h"
-
-json_t *json_text(Context *context, const char *text) {
-    json_t *string = json_string(text);
-    if (string)
-        return string;
-    char *plain = format(context, "%s", text);
-    for (char *letter = plain; *letter; letter++)
-        if (*letter & 0x80)
-            *letter = '?';
-    return json_string(plain);
-}
 
 static double number(const json_t *object, const char *key) {
     return json_number_value(json_object_get(object, key));
@@ -40,7 +30,7 @@ static void print_profile(Context *context, const json_t *profile) {
     const json_t *launch;
     json_array_foreach(json_object_get(profile, "launches"), index, launch) {
         print_profile_row(profile, number(launch, "ms"), format(context, "%s ", string(launch, "kernel")),
-                          string(launch, "label"));
+                          printable(context, string(launch, "label")));
     }
     print_profile_row(profile, number(profile, "readback_ms"), "(read-back)", "");
     print_profile_row(profile, number(profile, "idle_ms"), "(device idle)", "");

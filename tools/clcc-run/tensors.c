@@ -154,7 +154,7 @@ void describe_outputs(const Job *job) {
             largest_at = value > largest ? index : largest_at;
             largest = value > largest ? value : largest;
         }
-        printf("%s: %s", output->name, tensor_text(job->context, output));
+        printf("%s: %s", printable(job->context, output->name), tensor_text(job->context, output));
         if (count > nan_count)
             printf(", from %g to %g, the largest at %zu", smallest, largest, largest_at);
         if (nan_count)

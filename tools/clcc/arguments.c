@@ -163,6 +163,9 @@ TAKE(take_test_data, request->verify.test_data = value)
 TAKE(take_plan, request->verify.plan = value)
 TAKE(take_kernels, request->verify.kernels = value)
 TAKE(take_tolerance, request->verify.tolerance = positive_number(request->context, option, value))
+TAKE(take_json, request->inspect.as_json = true)
+TAKE(take_html, request->inspect.page = value)
+TAKE(take_profile, request->inspect.profile = value)
 TAKE(take_dump_ir, request->compile.dump_ir = true)
 
 static const Option options[] = {
@@ -178,6 +181,9 @@ static const Option options[] = {
     {OPTIONS_VERIFY, 0, "plan", "DIR", "runs this plan, which the other options compiled", take_plan},
     {OPTIONS_VERIFY, 0, "kernels", "FILE.cl", "runs an edited copy of the plan's kernels", take_kernels},
     {OPTIONS_VERIFY, 0, "tolerance", "ERROR", "relative (default: 1e-4, or 1e-2 for fp16 and int8)", take_tolerance},
+    {OPTIONS_INSPECT, 0, "json", NULL, "prints JSON, and not tables", take_json},
+    {OPTIONS_INSPECT, 0, "html", "FILE", "writes one page with the graph and the memory map", take_html},
+    {OPTIONS_INSPECT, 0, "profile", "FILE.json", "adds the times from 'clcc-run --profile --json'", take_profile},
     {OPTIONS_BOARD, 0, "device", "TEXT", "the first device whose name or platform contains TEXT", take_device},
     {OPTIONS_BOARD, 0, "ssh", "HOST", "uses the device of a board, over ssh", take_ssh},
     {OPTIONS_BOARD, 0, "adb", "SERIAL", "uses the device of a phone or a board, over adb", take_adb},
@@ -229,7 +235,7 @@ static void take_operand(const Command *command, Request *request, const char *o
 
 static void require_essentials(const Command *command, const Request *request) {
     if (command->option_sets & OPTIONS_IMPORT && !request->import.path)
-        fail(request->context, "name a model");
+        fail(request->context, command->option_sets & OPTIONS_INSPECT ? "name a model or a plan" : "name a model");
     if (request->board.ssh_host && request->board.adb_serial)
         fail(request->context, "give --ssh or --adb, not both");
     if (command->option_sets & OPTIONS_TUNE && !(request->output_file && *request->output_file))
@@ -261,9 +267,12 @@ bool parse_arguments(const Command *command, int count, char **arguments, Reques
         case NO_VALUE: fail(request->context, "%s needs a value", arguments[at]);
         case UNKNOWN: refuse_unknown_option(request->context, command, arguments[at]);
         default:
-            for (int i = 0; i < COUNT_OF(options); i++)
-                if (option_code(i) == code)
-                    options[i].take(request, &options[i], optarg);
+            for (int i = 0; i < COUNT_OF(options); i++) {
+                if (option_code(i) != code || !(options[i].set & command->option_sets))
+                    continue;
+                options[i].take(request, &options[i], optarg);
+                request->given_sets |= options[i].set;
+            }
         }
     }
     for (int after_dashes = optind; after_dashes < count; after_dashes++)

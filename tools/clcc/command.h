@@ -26,6 +26,11 @@ typedef struct {
 } VerifyOptions;
 
 typedef struct {
+    const char *page, *profile; // or NULL
+    bool as_json;
+} InspectOptions;
+
+typedef struct {
     Context *context;
     ImportOptions import; // without its binds, which are still files
     TensorFileList binds, inputs;
@@ -37,6 +42,8 @@ typedef struct {
     BoardOptions board;
     TuneOptions tune;
     VerifyOptions verify;
+    InspectOptions inspect;
+    unsigned given_sets; // of the options that were typed
     const char *output_folder, *output_file, *name, *depfile;
 } Request;
 
@@ -51,6 +58,7 @@ typedef enum {
     OPTIONS_BOARD = 1 << 6,
     OPTIONS_TUNE = 1 << 7,
     OPTIONS_VERIFY = 1 << 8,
+    OPTIONS_INSPECT = 1 << 9,
 } OptionSet;
 
 typedef struct {
@@ -60,5 +68,5 @@ typedef struct {
     void (*run)(const Request *request);
 } Command;
 
-extern const Command compile_command, verify_command, tune_command, evaluate_command, operators_command,
-    targets_command;
+extern const Command compile_command, inspect_command, verify_command, tune_command, evaluate_command,
+    operators_command, targets_command;

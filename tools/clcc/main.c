@@ -8,8 +8,8 @@
 
 enum { STATUS_DONE, STATUS_FAILED, STATUS_WRONG_USAGE };
 
-static const Command *const named_commands[] = {&verify_command, &tune_command, &evaluate_command, &operators_command,
-                                                &targets_command};
+static const Command *const named_commands[] = {&inspect_command,  &verify_command,    &tune_command,
+                                                &evaluate_command, &operators_command, &targets_command};
 
 typedef struct {
     int count;

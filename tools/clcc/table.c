@@ -3,18 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *printable(Context *context, const char *text) {
-    char *copy = format(context, "%s", text);
-    for (unsigned char *letter = (unsigned char *)copy; *letter; letter++) {
-        bool starts_wide_control = letter[0] == 0xC2 && letter[1] >= 0x80 && letter[1] < 0xA0;
-        if (starts_wide_control)
-            *letter++ = '?';
-        if (starts_wide_control || *letter < ' ' || *letter == 0x7F)
-            *letter = '?';
-    }
-    return copy;
-}
-
 void add_cell(Table *table, const char *text) {
     PUSH(table->context, table->cells, printable(table->context, text));
 }

@@ -16,6 +16,3 @@ void add_cell(Table *table, const char *text);
 void add_cells(Table *table, const char *pattern, ...) PRINTF_LIKE(2);
 // Ends with an empty line. A table without rows prints nothing.
 void print_table(const Table *table);
-
-// Without the control characters that would let a model's name command a terminal.
-const char *printable(Context *context, const char *text);
