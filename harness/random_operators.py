@@ -74,10 +74,21 @@ def cast(graph: RandomGraph) -> None:
     graph.move("Cast", x, to=graph.pick(types))
 
 
-def quantize(graph: RandomGraph) -> None:
+def quantized(graph: RandomGraph, x: Tensor) -> Tensor:
     scale = graph.constant(graph.pick([0.05, 0.25]), np.float32)
     zero = graph.constant(graph.integer(0, 100), graph.pick([np.int8, np.uint8]))
-    graph.node("DequantizeLinear", graph.node("QuantizeLinear", graph.tensor(), scale, zero), scale, zero)
+    return graph.node("DequantizeLinear", graph.node("QuantizeLinear", x, scale, zero), scale, zero)
+
+
+def quantize(graph: RandomGraph) -> None:
+    quantized(graph, graph.tensor())
+
+
+def quantized_weights(graph: RandomGraph, shape: list[int], axis: int) -> Tensor:
+    scales = graph.constant(graph.random.uniform(0.01, 0.05, shape[axis]), np.float32)
+    return graph.node(
+        "DequantizeLinear", graph.constant(graph.random_values(shape, np.int8), np.int8), scales, axis=axis
+    )
 
 
 def transpose(graph: RandomGraph) -> None:
@@ -125,6 +136,16 @@ def concat(graph: RandomGraph) -> None:
     ]
     parts.insert(graph.integer(0, len(parts)), x)
     graph.move("Concat", *parts, axis=axis)
+
+
+def shuffle(graph: RandomGraph) -> None:
+    x = graph.tensor("f", range(1, 6))
+    axis = 1 if x.rank > 2 and graph.chance(0.7) else graph.integer(0, x.rank - 1)
+    parts = [*(graph.operand(x.shape) for _ in range(graph.integer(1, 2))), x]
+    joined = graph.move("Concat", *parts, axis=axis)
+    groups = graph.move("Reshape", joined, graph.constant([*x.shape[:axis], len(parts), *x.shape[axis:]]))
+    order = [*range(axis), axis + 1, axis, *range(axis + 2, groups.rank)]
+    graph.move("Reshape", graph.move("Transpose", groups, perm=order), graph.constant(joined.shape))
 
 
 def roll(graph: RandomGraph) -> None:
@@ -277,6 +298,8 @@ def matrix_product(graph: RandomGraph) -> None:
     batch = [graph.pick([size, size, 1]) for size in x.shape[:-2]] if graph.chance(0.5) else []
     if x.rank > 1 and graph.chance(0.25):
         graph.node("MatMul", graph.operand([*batch, graph.size(), x.shape[-2]]), x)
+    elif graph.chance(0.15):
+        graph.node("MatMul", quantized(graph, x), quantized_weights(graph, [x.shape[-1], graph.size()], 1))
     else:
         graph.node("MatMul", x, graph.operand([*batch, x.shape[-1], graph.size()]))
 
@@ -286,8 +309,8 @@ def window(graph: RandomGraph, x: Tensor) -> dict[str, Any]:
     if graph.chance(0.6):
         return {"kernel_shape": [size] * count, "strides": [stride] * count, "pads": [size // 2] * 2 * count}
     kernel = [graph.integer(1, 4) for _ in range(count)]
-    pads = [graph.integer(0, size - 1) for size in kernel * 2]
-    strides, dilations = [graph.integer(1, 3) for _ in kernel], [graph.pick([1, 1, 2]) for _ in kernel]
+    strides, dilations = [graph.integer(1, 3) for _ in kernel], [graph.pick([1, 1, 2, 5]) for _ in kernel]
+    pads = [graph.integer(0, (size - 1) * step) for size, step in zip(kernel * 2, dilations * 2, strict=True)]
     return {"kernel_shape": kernel, "pads": pads, "strides": strides, "dilations": dilations}
 
 
@@ -302,9 +325,11 @@ def convolution(graph: RandomGraph) -> None:
         graph.node("ConvTranspose", x, weights, bias, group=groups, **attributes)
         return
     weights = graph.weight(outputs, channels // groups, *attributes["kernel_shape"])
-    graph.node(
-        "Conv", x, graph.input(weights.values[0]) if graph.chance(0.05) else weights, bias, group=groups, **attributes
-    )
+    if graph.chance(0.05):
+        weights = graph.input(weights.values[0])
+    elif graph.chance(0.12):
+        x, weights = quantized(graph, x), quantized_weights(graph, weights.shape, 0)
+    graph.node("Conv", x, weights, bias, group=groups, **attributes)
 
 
 def pool(graph: RandomGraph) -> None:
@@ -335,7 +360,7 @@ STEPS: list[Step] = [
     *[activation, arithmetic] * 6,
     *[transpose, reshape, concat, matrix_product] * 3,
     *[slicing, reduction, pool, normalization, cast] * 2,
-    *[split, roll, pad, repeat, blocks, gather, scatter, ranking, running_sum, softmax, resize],
+    *[split, roll, shuffle, pad, repeat, blocks, gather, scatter, ranking, running_sum, softmax, resize],
     *[comparison, integer_arithmetic, quantize, spelled_normalization, group_normalization, projections, recurrent],
 ]
 

@@ -7,6 +7,13 @@ int last_long_axis(Shape shape) {
     return axis;
 }
 
+Shape with_new_axis(Shape shape, int axis, int64_t size) {
+    for (int i = shape.rank++; i > axis; i--)
+        shape.dims[i] = shape.dims[i - 1];
+    shape.dims[axis] = size;
+    return shape;
+}
+
 int axis_through(const Node *view, int axis) {
     Shape from = view->inputs[0]->shape, to = view->shape;
     int found = -1;
@@ -37,10 +44,17 @@ static const Node *leading_operand(const Node *node) {
     return leader;
 }
 
+// A concat of single elements along the last axis, which is there to put them side by side.
+static bool interleaves(const Node *node) {
+    return node->op == OP_CONCAT && node->axis == node->shape.rank - 1 &&
+           node->shape.dims[node->axis] == node->input_count;
+}
+
 static int trace_inner_axis(const Node *node, int steps_left) {
     int axis = -1;
     bool starts_afresh = node->input_count == 0 || node->op == OP_WEIGHTS || node->op == OP_MATMUL ||
-                         node->op == OP_TILE_TRANSFORM || node->op == OP_RECURRENCE || is_function(node, FN_COPY);
+                         node->op == OP_TILE_TRANSFORM || node->op == OP_RECURRENCE || is_function(node, FN_COPY) ||
+                         interleaves(node);
     if (node->op == OP_CONV)
         axis = 1;
     else if (!starts_afresh && steps_left > 0)

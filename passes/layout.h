@@ -7,6 +7,7 @@
 // input, followed through views and elementwise operations. Storing the node that way keeps its stores vectorised.
 int inner_axis(const Node *node);
 int last_long_axis(Shape shape);
+Shape with_new_axis(Shape shape, int axis, int64_t size);
 
 // The axis of a view or a reshape that steps along `axis` of its input, or -1.
 int axis_through(const Node *view, int axis);

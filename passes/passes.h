@@ -4,6 +4,8 @@
 #include "passes/program.h"
 
 void recognize_normalizations(Program *program);
+void interleave_shuffles(Program *program);
+void drop_taps(Program *program);
 void split_rows(Program *program);
 void split_lines(Program *program);
 void use_integer_products(Program *program);
@@ -21,3 +23,4 @@ void plan_memory(Program *program);
 
 // Whether the node is a constant whose one element is `value`.
 bool is_literal(Node *node, double value);
+bool pads_with_zeros(const Node *node);

@@ -11,11 +11,13 @@ static const struct {
 } pipeline[] = {
     {"check-sizes", check_sizes, false},
     {"normalizations", recognize_normalizations, true},
+    {"shuffles", interleave_shuffles, true},
     {"split-lines", split_lines, true},
     {"split-rows", split_rows, true},
     {"integer-products", use_integer_products, true},
     {"join-products", join_products, true},
     {"fold-scales", fold_scales, true},
+    {"drop-taps", drop_taps, true},
     {"choose-schedules", choose_schedules, false},
     {"lower-products", lower_products, true},
     {"simplify", simplify, true},

@@ -22,7 +22,7 @@ static Node *drop_identity(Node *node) {
     return commutes && is_literal(node->inputs[0], identity) ? node->inputs[1] : node;
 }
 
-static bool pads_with_zeros(const Node *node) {
+bool pads_with_zeros(const Node *node) {
     return node->op == OP_PAD && node->pad.mode == PAD_CONSTANT && is_literal(node->inputs[1], 0);
 }
 

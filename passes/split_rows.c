@@ -42,10 +42,7 @@ static double identity_of(Function combine, Type type) {
 static Node *split_axis(Node *x, int axis, int64_t size, double fill) {
     int64_t before[MAX_RANK] = {0}, after[MAX_RANK] = {0}, length = x->shape.dims[axis];
     after[axis] = round_up(length, size) - length;
-    Shape shape = x->shape;
-    for (int i = shape.rank++; i > axis; i--)
-        shape.dims[i] = shape.dims[i - 1];
-    shape.dims[axis] = divide_up(length, size);
+    Shape shape = with_new_axis(x->shape, axis, divide_up(length, size));
     shape.dims[axis + 1] = size;
     return ir_reshape(ir_pad(x, before, after, PAD_CONSTANT, ir_like(x, fill)), shape);
 }
