@@ -90,6 +90,7 @@ void write_recurrence(Writer *writer) {
         NUMBER("BACKWARD", recurrence->backward),
         NUMBER("LINEAR_BEFORE_RESET", recurrence->linear_before_reset),
         NUMBER("COUPLED_GATES", recurrence->coupled_gates),
+        NUMBER("QUANTIZES_STATE", recurrence->quantizes_state),
     };
     template_add(&writer->template, numbers, COUNT_OF(numbers));
     template_text(&writer->template, "SCALAR", register_type(node->type));

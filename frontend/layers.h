@@ -8,6 +8,8 @@ Node *add_channel_bias(Node *x, Node *bias);
 Node *convolution(const Call *call, Node *x, Node *weights);
 Node *average_pool(const Call *call, Node *x);
 Node *global_average_pool(Node *x);
+// x after DynamicQuantizeLinear and back.
+Node *round_to_bytes(Node *x);
 // The axes that a softmax of the given opset runs over.
 AxisSet softmax_axes(const Call *call, const Node *x, int64_t opset);
 

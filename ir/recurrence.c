@@ -55,13 +55,35 @@ static double activate(const Sequence *sequence, int which, double x) {
     }
 }
 
+// A scale and a zero point that take the state's range to 8 bits, found in float32 as a kernel does.
+typedef struct {
+    float scale, zero;
+} Steps;
+
+static Steps fit_steps(const Wide *state, int64_t size) {
+    float lowest = 0, highest = 0;
+    for (int64_t k = 0; k < size; k++) {
+        lowest = fminf(lowest, (float)state[k].real);
+        highest = fmaxf(highest, (float)state[k].real);
+    }
+    float scale = lowest == highest ? 1 : (highest - lowest) / UINT8_MAX;
+    return (Steps){scale, rintf(-lowest / scale)};
+}
+
+static double round_to_step(Steps steps, double x) {
+    return fminf(fmaxf(rintf((float)x / steps.scale), -steps.zero), UINT8_MAX - steps.zero) * steps.scale;
+}
+
 // Fills the products of the gates from `first_gate` on.
 static void multiply_state(const Sequence *sequence, const Wide *state, int first_gate) {
     int64_t first = first_gate * sequence->size, width = cell_gates(sequence->recurrence->cell) * sequence->size;
     memset(sequence->products + first, 0, (size_t)(width - first) * sizeof(Wide));
-    for (int64_t k = 0; k < sequence->size; k++)
+    Steps steps = fit_steps(state, sequence->size);
+    for (int64_t k = 0; k < sequence->size; k++) {
+        double factor = sequence->recurrence->quantizes_state ? round_to_step(steps, state[k].real) : state[k].real;
         for (int64_t i = first; i < width; i++)
-            sequence->products[i].real += state[k].real * sequence->weights[k * width + i].real;
+            sequence->products[i].real += factor * sequence->weights[k * width + i].real;
+    }
 }
 
 static void step_gru(const Sequence *sequence, const Wide *projected) {

@@ -37,6 +37,7 @@ typedef struct Recurrence {
     double clip;              // bounds what the first two activations are given; may be infinite
     bool linear_before_reset; // GRU: the reset gate scales the candidate's product and bias, not the state
     bool coupled_gates;       // LSTM: the forget gate is one less the input gate
+    bool quantizes_state;     // the state enters its product rounded as DynamicQuantizeLinear would round it
 } Recurrence;
 
 // The node's inputs.

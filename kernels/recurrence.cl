@@ -16,7 +16,10 @@ $define multiply
   $end
             #pragma unroll 4
             for (int k = slice; k < ${BLOCKS * LANES}; k += $SPLIT) {
-                const $SCALAR factor = ((local const $SCALAR *)states[before + ${FIRST > 0}])[k];
+                $SCALAR factor = ((local const $SCALAR *)states[before + ${FIRST > 0}])[k];
+  $if QUANTIZES_STATE
+                factor = clamp(rint(factor / scale), -zero, 255 - zero) * scale;
+  $end
   $for g in COUNT
                 sum${FIRST + g} += factor * $weights(direction, k, ${FIRST + g}, block);
   $end
@@ -60,6 +63,15 @@ $end
         const int time = $BACKWARD + direction ? length - 1 - step : step;
         const int before = ${!TWO_PHASES} & step, after = ${!TWO_PHASES} & ~step;
         barrier(CLK_LOCAL_MEM_FENCE);
+$if QUANTIZES_STATE
+        $SCALAR lowest = 0, highest = 0;
+        for (int k = 0; k < ${BLOCKS * LANES}; k++) {
+            const $SCALAR value = ((local const $SCALAR *)states[before])[k];
+            lowest = fmin(lowest, value);
+            highest = fmax(highest, value);
+        }
+        const $SCALAR scale = lowest == highest ? 1 : (highest - lowest) / 255, zero = rint(-lowest / scale);
+$end
 $let FIRST = 0
 $let COUNT = GATES - TWO_PHASES
 $use for_each_block

@@ -1,5 +1,6 @@
 """Neural-network operators with seeded random shapes and attributes. Each function adds one node and its outputs."""
 
+import ml_dtypes
 import numpy as np
 
 from harness import Builder
@@ -291,6 +292,31 @@ def packed_products(model):
     model.emit("MatMulNBits", *inputs, K=depth, N=columns, bits=bits, block_size=size, **MICROSOFT)
 
 
+def packed_tables(model):
+    size, rows, blocks = model.pick(16, 32), model.integer(1, 9), model.integer(1, 3)
+    indices = model.feed(model.random.integers(-rows, rows, model.integers(1, 4, model.integer(1, 2))))
+    scales, attributes = model.constant(model.uniform(0.01, 0.02, [rows, blocks])), {"block_size": size}
+    if dtype := model.pick(None, ml_dtypes.int4, ml_dtypes.uint4):
+        shapes = [[rows, blocks * size - model.integer(0, 3)], [rows, blocks]]
+        table, zeros = (model.constant(model.random_array(shape, np.uint8), dtype) for shape in shapes)
+    else:
+        attributes["bits"] = bits = model.pick(4, 8)
+        table, zeros = (model.weight([rows, -(-count * bits // 8)], np.uint8) for count in (blocks * size, blocks))
+    model.emit("GatherBlockQuantized", table, indices, scales, model.maybe(zeros), **attributes, **MICROSOFT)
+
+
+def quantized_lstm(model):
+    direction = model.pick("forward", "reverse", "bidirectional")
+    count, (steps, features, hidden) = 1 + (direction == "bidirectional"), model.integers(1, 9, 3)
+    inputs = [model.input([steps, 1, features])]
+    inputs += [model.weight([count, size, 4 * hidden], np.uint8) for size in (features, hidden)]
+    inputs += [model.maybe(model.weight([count, 8 * hidden])), ""]
+    inputs += [*(model.maybe(model.input([count, 1, hidden])) for _ in range(2)), ""]
+    for shape in [model.pick([count], [count, 4 * hidden]) for _ in range(2)]:
+        inputs += [model.constant(model.uniform(0.002, 0.004, shape)), model.constant(np.full(shape, 120, np.uint8))]
+    model.emit("DynamicQuantizeLSTM", *inputs, count=3, direction=direction, hidden_size=hidden, **MICROSOFT)
+
+
 def quantized_products(model):
     dtype, rank, groups, channels, outputs = (
         model.pick(np.int8, np.uint8),
@@ -352,6 +378,8 @@ LAYERS = {
     quantize_and_back: (21, 0),
     integer_products: (21, 0),
     packed_products: (21, 0),
+    packed_tables: (21, 0),
+    quantized_lstm: (21, 0),
     quantized_products: (21, 1),
     quantized_layers: (21, 1),
 }

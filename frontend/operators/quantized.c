@@ -33,17 +33,20 @@ static Node *quantize(Node *x, Node *scale, Node *zero, int axis) {
     return ir_ternary(FN_QUANTIZE, x, fit_parameter(scale, x, axis), fit_parameter(zero, x, axis));
 }
 
+static Node *spread_over_blocks(Node *parameter, const Node *x, int axis, int64_t block_size) {
+    int64_t size = x->shape.dims[axis], block = min64(block_size, max64(size, 1));
+    require_shape(parameter, shape_with_size(x->shape, axis, divide_up(size, block)), "a blocked scale or zero point");
+    Node *blocks = insert_axis(parameter, axis + 1);
+    blocks = ir_broadcast(blocks, shape_with_size(blocks->shape, axis + 1, block));
+    return ir_slice(reshape_axes(blocks, axis, axis + 2, SHAPE(round_up(size, block))), axis, 0, size, 1);
+}
+
 // Input `index` of a QuantizeLinear or DequantizeLinear, with each value repeated over its block. NULL when absent.
 static Node *block_parameter(const Call *call, int index) {
     Node *x = input(call, 0), *parameter = optional_input(call, index);
     if (!parameter || attribute_integer(call, "block_size", 0) == 0)
         return parameter;
-    int axis = attribute_axis(call, x, 1);
-    int64_t size = x->shape.dims[axis], block = min64(attribute_count(call, "block_size", 0), max64(size, 1));
-    require_shape(parameter, shape_with_size(x->shape, axis, divide_up(size, block)), "a blocked scale or zero point");
-    Node *blocks = insert_axis(parameter, axis + 1);
-    blocks = ir_broadcast(blocks, shape_with_size(blocks->shape, axis + 1, block));
-    return ir_slice(reshape_axes(blocks, axis, axis + 2, SHAPE(round_up(size, block))), axis, 0, size, 1);
+    return spread_over_blocks(parameter, x, attribute_axis(call, x, 1), attribute_count(call, "block_size", 0));
 }
 
 static int parameter_axis(const Call *call) {
@@ -85,6 +88,11 @@ static Node *quantize_dynamically(Node *x) {
     Node *scale = choose(ir_binary(FN_EQUAL, lowest, highest), ir_like(x, 1), step);
     Node *zero_point = quantize(ir_unary(FN_NEGATE, lowest), scale, ir_scalar(x->graph, TYPE_U8, 0), PER_TENSOR);
     return quantize(x, scale, zero_point, PER_TENSOR);
+}
+
+Node *round_to_bytes(Node *x) {
+    Node *bytes = quantize_dynamically(x);
+    return dequantize(bytes, bytes->inputs[1], bytes->inputs[2], PER_TENSOR);
 }
 
 static void lower_dynamic_quantize_linear(Call *call) {
@@ -190,8 +198,7 @@ static void lower_matmul_integer_to_float(Call *call) {
 }
 
 static void lower_dynamic_quantize_matmul(Call *call) {
-    Node *a = quantize_dynamically(input(call, 0));
-    set_real_product(call, dequantize(a, a->inputs[1], a->inputs[2], PER_TENSOR), 2, 3, 4);
+    set_real_product(call, round_to_bytes(input(call, 0)), 2, 3, 4);
 }
 
 // The first `count` fields of `bits` bits in each of `rows` equal runs of bytes, the low bits first.
@@ -206,11 +213,42 @@ static Node *unpack_rows(Node *bytes, int64_t rows, int64_t count, int64_t bits,
     return ir_slice(ir_reshape(values, SHAPE(rows, row_bytes * fields)), 1, 0, count, 1);
 }
 
-static void lower_matmul_n_bits(Call *call) {
-    int64_t depth = attribute_count(call, "K", 0), columns = attribute_count(call, "N", 0);
-    int64_t bits = attribute_count(call, "bits", 4), size = attribute_count(call, "block_size", 0);
+static int64_t attribute_bits(const Call *call) {
+    int64_t bits = attribute_count(call, "bits", 4);
     if (bits != 2 && bits != 4 && bits != 8)
         fail(call->context, "bits must be 2, 4 or 8");
+    return bits;
+}
+
+static Node *unpack_last_axis(Node *bytes, int64_t count, int64_t bits, const char *name) {
+    int last = bytes->shape.rank - 1;
+    check_axis(bytes, last);
+    return ir_reshape(unpack_rows(bytes, shape_span(bytes->shape, 0, last), count, bits, name),
+                      shape_with_size(bytes->shape, last, count));
+}
+
+// The table stays in 8 bits, and only the rows that are gathered are scaled.
+static void lower_gather_block_quantized(Call *call) {
+    Node *table = input(call, 0), *indices = input(call, 1), *scales = input(call, 2), *zeros = optional_input(call, 3);
+    int rank = table->shape.rank, axis = resolve_axis(call, attribute_integer(call, "gather_axis", 0), rank);
+    int blocked = resolve_axis(call, attribute_integer(call, "quantize_axis", 1), rank);
+    int64_t size = attribute_count(call, "block_size", 128), middle = 0;
+    check_float(require_rank(scales, rank, "scales"));
+    if (input_element(call, 0) == ELEMENT_UINT8) {
+        int64_t bits = attribute_bits(call);
+        table = unpack_last_axis(table, table->shape.dims[rank - 1] * (8 / bits), bits, "data");
+        zeros = zeros ? unpack_last_axis(zeros, scales->shape.dims[rank - 1], bits, "zero_points") : NULL;
+        middle = 1 << (bits - 1);
+    }
+    Node *zero =
+        zeros ? take(spread_over_blocks(zeros, table, blocked, size), indices, axis) : ir_like(table, (double)middle);
+    Node *scale = take(spread_over_blocks(scales, table, blocked, size), indices, axis);
+    set_output(call, 0, ir_ternary(FN_DEQUANTIZE, take(table, indices, axis), scale, zero));
+}
+
+static void lower_matmul_n_bits(Call *call) {
+    int64_t depth = attribute_count(call, "K", 0), columns = attribute_count(call, "N", 0);
+    int64_t bits = attribute_bits(call), size = attribute_count(call, "block_size", 0);
     if (has_input(call, 4))
         fail(call->context, "g_idx, which ONNX Runtime has deprecated, is not supported");
     int64_t blocks = divide_up(depth, size);
@@ -296,6 +334,9 @@ OPERATOR_TABLE(quantized_operators, //
                 .lower = lower_matmul_n_bits,
                 .attributes = "K N accuracy_level bits block_size",
                 .limits = "the weights are decoded to the input's type; no `g_idx`"},
+               {.name = "com.microsoft.GatherBlockQuantized",
+                .lower = lower_gather_block_quantized,
+                .attributes = "bits block_size gather_axis quantize_axis"},
                {.name = "com.microsoft.QLinearAdd", .lower = lower_qlinear_binary, .variant = FN_ADD},
                {.name = "com.microsoft.QLinearMul", .lower = lower_qlinear_binary, .variant = FN_MULTIPLY},
                {.name = "com.microsoft.QLinearWhere", .lower = lower_qlinear_where},

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <strings.h>
 
-enum { INPUT_X, INPUT_W, INPUT_R, INPUT_B, INPUT_LENGTHS, INPUT_INITIAL, INPUT_PEEPHOLES = 7 };
+enum { INPUT_X, INPUT_W, INPUT_R, INPUT_B, INPUT_LENGTHS, INPUT_INITIAL, INPUT_PEEPHOLES = 7, INPUT_W_SCALE };
 enum { FORWARD, REVERSE, BIDIRECTIONAL };
 
 #define AS_NAME(name, formula) #name,
@@ -75,22 +75,24 @@ static void apply_biases(const Call *call, Cell cell, int64_t hidden, Node **inp
     inputs[RECURRENCE_PROJECTED] = ir_add(inputs[RECURRENCE_PROJECTED], bias);
 }
 
-static void lower_recurrent(Call *call) {
+// Takes X, W and R as real numbers, in the shapes that ONNX gives them.
+static void lower_layer(Call *call, Node *x, Node *weights, Node *state_weights, bool quantizes_state) {
     int direction = attribute_choice(call, "direction", "forward reverse bidirectional");
     int directions = direction == BIDIRECTIONAL ? 2 : 1;
     Recurrence recurrence = {.cell = (Cell)call->variant,
                              .backward = direction == REVERSE,
                              .clip = attribute_real(call, "clip", INFINITY),
                              .linear_before_reset = attribute_integer(call, "linear_before_reset", 0),
-                             .coupled_gates = attribute_integer(call, "input_forget", 0)};
+                             .coupled_gates = attribute_integer(call, "input_forget", 0),
+                             .quantizes_state = quantizes_state};
     if (!(recurrence.clip > 0))
         fail(call->context, "clip must be positive");
     read_activations(call, &recurrence, directions);
-    Node *x = from_layout(call, require_rank(input(call, INPUT_X), 3, "X"), 1);
+    x = from_layout(call, require_rank(x, 3, "X"), 1);
     int64_t steps = x->shape.dims[0], batch = x->shape.dims[1], features = x->shape.dims[2];
-    int64_t hidden = attribute_count(call, "hidden_size", require_rank(input(call, INPUT_R), 3, "R")->shape.dims[2]);
+    int64_t hidden = attribute_count(call, "hidden_size", require_rank(state_weights, 3, "R")->shape.dims[2]);
     int64_t width = hidden * cell_gates(recurrence.cell);
-    Node *weights = require_shape(input(call, INPUT_W), SHAPE(directions, width, features), "W");
+    require_shape(weights, SHAPE(directions, width, features), "W");
     Node *inputs[RECURRENCE_INPUT_COUNT];
     Shape state = SHAPE(directions, batch, hidden);
     for (int i = 0; i < 2; i++)
@@ -101,7 +103,7 @@ static void lower_recurrent(Call *call) {
     inputs[RECURRENCE_PROJECTED] =
         numpy_matmul(x, ir_move_axis(ir_reshape(weights, SHAPE(directions * width, features)), 0, 1));
     inputs[RECURRENCE_WEIGHTS] =
-        ir_move_axis(require_shape(input(call, INPUT_R), SHAPE(directions, width, hidden), "R"), 1, 2);
+        ir_move_axis(require_shape(state_weights, SHAPE(directions, width, hidden), "R"), 1, 2);
     inputs[RECURRENCE_LENGTHS] = has_input(call, INPUT_LENGTHS)
                                      ? ir_cast(input(call, INPUT_LENGTHS), TYPE_I32)
                                      : filled(call->graph, TYPE_I32, SHAPE(batch), (double)steps);
@@ -118,16 +120,43 @@ static void lower_recurrent(Call *call) {
         set_output(call, 1 + i, to_layout(call, pick(result, 0, steps + i), 1));
 }
 
+static void lower_recurrent(Call *call) {
+    lower_layer(call, input(call, INPUT_X), input(call, INPUT_W), input(call, INPUT_R), false);
+}
+
+// Quantized weights come transposed, with parameters for each direction, or for each of their columns too.
+static Node *real_weights(const Call *call, int index) {
+    Node *weights = require_rank(input(call, index), 3, "each tensor of weights"), *parameters[2];
+    for (int i = 0; i < 2; i++) {
+        Node *given = input(call, INPUT_W_SCALE + 2 * (index - INPUT_W) + i);
+        int64_t directions = weights->shape.dims[0], columns = given->shape.rank == 2 ? weights->shape.dims[2] : 1;
+        parameters[i] = ir_reshape(given, SHAPE(directions, 1, columns));
+    }
+    return ir_move_axis(ir_ternary(FN_DEQUANTIZE, weights, parameters[0], parameters[1]), 1, 2);
+}
+
+static void lower_dynamic_quantize_lstm(Call *call) {
+    lower_layer(call, round_to_bytes(input(call, INPUT_X)), real_weights(call, INPUT_W), real_weights(call, INPUT_R),
+                true);
+}
+
 #define RECURRENT_ATTRIBUTES                                                                                           \
     "activation_alpha activation_beta activations clip direction hidden_size layout output_sequence"
 
-OPERATOR_TABLE(recurrent_operators, //
-               {.name = "RNN", .lower = lower_recurrent, .attributes = RECURRENT_ATTRIBUTES, .variant = CELL_RNN},
-               {.name = "GRU",
-                .lower = lower_recurrent,
-                .attributes = RECURRENT_ATTRIBUTES " linear_before_reset",
-                .variant = CELL_GRU},
-               {.name = "LSTM",
-                .lower = lower_recurrent,
-                .attributes = RECURRENT_ATTRIBUTES " input_forget",
-                .variant = CELL_LSTM});
+OPERATOR_TABLE(
+    recurrent_operators, //
+    {.name = "RNN", .lower = lower_recurrent, .attributes = RECURRENT_ATTRIBUTES, .variant = CELL_RNN},
+    {.name = "GRU",
+     .lower = lower_recurrent,
+     .attributes = RECURRENT_ATTRIBUTES " linear_before_reset",
+     .variant = CELL_GRU},
+    {.name = "LSTM",
+     .lower = lower_recurrent,
+     .attributes = RECURRENT_ATTRIBUTES " input_forget",
+     .variant = CELL_LSTM},
+    {.name = "com.microsoft.DynamicQuantizeLSTM",
+     .lower = lower_dynamic_quantize_lstm,
+     .attributes = "activation_alpha activation_beta activations clip direction hidden_size input_forget",
+     .variant = CELL_LSTM,
+     .limits =
+         "each sequence's state is quantized over its own range; ONNX Runtime shares one among those of a thread"});
