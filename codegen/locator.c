@@ -13,12 +13,14 @@ typedef struct Locator {
 } Locator;
 
 static const char *place_type(const Routine *reader) {
-    return format(reader->context, KERNEL_NAME "_%s_place", reader->name);
+    return format(reader->context, "%s_place", routine_name(reader));
 }
 
 void add_locator(Routine *reader, const char *const *steady) {
     Locator *locator = reader->locator = NEW(reader->context, Locator);
     locator->routine = begin_routine(reader->writer, format(reader->context, "locate_%s", reader->name));
+    locator->routine->template = reader->template;
+    locator->routine->caller = reader->caller;
     locator->steady = steady;
     for (; *steady; steady++)
         routine_parameter(locator->routine, *steady, 1);

@@ -57,7 +57,7 @@ static const char *range_test(Index coordinate, int64_t size) {
     int64_t safe_values = size - (index_highest(rest) - index_lowest(rest));
     if (literal.term_count == 0 || rest.term_count == 0 || safe_values <= 0)
         return test;
-    return format(context, "((uint)(%s) < %lld) | (%s)", index_text(index_offset(literal, index_lowest(rest))),
+    return format(context, "(uint)(%s) < %lld || %s", index_text(index_offset(literal, index_lowest(rest))),
                   (long long)safe_values, test);
 }
 

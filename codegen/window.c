@@ -3,6 +3,7 @@
 
 #include "codegen/access.h"
 #include "codegen/expression.h"
+#include "codegen/locator.h"
 #include "codegen/memory.h"
 #include "passes/tiling.h"
 #include "support/integers.h"
@@ -77,6 +78,12 @@ static Index input_channel(Routine *routine, const Window *window) {
 }
 
 static const char *write_input(Routine *routine, const Window *window) {
+    const char *steady[] = {"image", "row", "ky", "column", "kx", window->is_direct ? "step" : "block", NULL};
+    bool is_located = routine->writer->architecture->spells_out_addresses && !window->schedule.fuse;
+    template_number(routine->template, "LOCATED", is_located);
+    template_text(routine->template, "PLACE_AND_IMAGE", is_located ? "&place, image" : "image");
+    if (is_located)
+        add_locator(routine, steady);
     Index pixel[2], image = input_pixel(routine, window, pixel);
     int lanes = window->is_direct ? window->schedule.k0 : window->tiling.vector;
     Index channel = window->is_direct ? input_channel(routine, window)

@@ -59,7 +59,8 @@ Writer *begin_kernel(const Program *program, const Kernel *kernel, Features *fea
 }
 
 static const char *pointer_type(Context *context, const Parameter *parameter) {
-    return format(context, "global %s%s *", parameter->is_written ? "" : "const ", memory_type(parameter->buffer->type));
+    return format(context, "global %s%s *", parameter->is_written ? "" : "const ",
+                  memory_type(parameter->buffer->type));
 }
 
 static void declare(Text *text, const Parameter *parameter) {
@@ -71,7 +72,8 @@ static void declare(Text *text, const Parameter *parameter) {
 
 void finish_kernel(Writer *writer, const char *family) {
     const int *local = writer->kernel->local;
-    Text signature = {.context = writer->context}, shared = {.context = writer->context}, offsets = {.context = writer->context};
+    Text signature = {.context = writer->context}, shared = {.context = writer->context},
+         offsets = {.context = writer->context};
     if (writer->kernel->has_fixed_group)
         text_print(&signature, "__attribute__((reqd_work_group_size(%d, %d, %d)))\n", local[0], local[1], local[2]);
     text_print(&signature, "kernel void " KERNEL_NAME "(");
@@ -90,7 +92,8 @@ void finish_kernel(Writer *writer, const char *family) {
             text_print(&offsets, "    %s += %s_offset;\n", parameter->name, parameter->name);
         }
     }
-    text_print(&signature, "%s)\n{\n%s%s", writer->takes_band ? ",\n    uint band" : "", text_string(&shared), text_string(&offsets));
+    text_print(&signature, "%s)\n{\n%s%s", writer->takes_band ? ",\n    uint band" : "", text_string(&shared),
+               text_string(&offsets));
     template_text(&writer->template, "signature", text_string(&signature));
     template_expand(&writer->template, family, &writer->source);
 }
@@ -130,13 +133,16 @@ const char *routine_buffer(Routine *routine, const Buffer *buffer, bool is_writt
     return routine->writer->parameters.items[index].name;
 }
 
+const char *routine_name(const Routine *routine) {
+    return routine->caller ? format(routine->context, KERNEL_NAME "_%s_%s", routine->caller->name, routine->name)
+                           : format(routine->context, KERNEL_NAME "_%s", routine->name);
+}
+
 void finish_routine(Routine *routine, const char *result_type) {
     Writer *writer = routine->writer;
     if (routine->locator)
         finish_locator(routine);
-    const char *name = routine->caller
-                           ? format(routine->context, KERNEL_NAME "_%s_%s", routine->caller->name, routine->name)
-                           : format(routine->context, KERNEL_NAME "_%s", routine->name);
+    const char *name = routine_name(routine);
     Text call = {.context = routine->context};
     text_print(&call, "%s(", name);
     text_print(&writer->source, "INLINE %s %s(", result_type, name);

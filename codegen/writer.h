@@ -72,6 +72,8 @@ bool has_offset(const Buffer *buffer); // whether a number follows its pointer a
 
 // The kernel's template calls the routine as $name(...), with one int for each parameter declared here.
 Routine *begin_routine(Writer *writer, const char *name);
+// As the program spells it.
+const char *routine_name(const Routine *routine);
 Index routine_parameter(Routine *routine, const char *name, int64_t extent);
 Index routine_literal(Routine *routine, const char *name, int64_t extent);
 void finish_routine(Routine *routine, const char *result_type);

@@ -49,6 +49,14 @@ $end
     for (int ky = 0; ky < ${KERNEL_HEIGHT / TAPS_Y}; ky++)
     for (int kx = 0; kx < ${KERNEL_WIDTH / TAPS_X}; kx++)
     for (int step = 0; step < ${INPUTS / K0}; step++) {
+$if LOCATED
+        $input_place place;
+  $if DIRECT
+        $locate_input(image, row, ky, column, kx, step, &place);
+  $else
+        $locate_input(image, row, ky, column, kx, block, &place);
+  $end
+$end
 $for h in HALF * H0
   $for m in M0
     $for j in VECTORS
@@ -62,13 +70,13 @@ $for y in SPAN_Y
   $end
   $for x in SPAN_X
     $if DIRECT
-        const $INPUT x${y}_${x}_0 = $input(image, row, ky, $y, column, kx, $x, step);
+        const $INPUT x${y}_${x}_0 = $input($PLACE_AND_IMAGE, row, ky, $y, column, kx, $x, step);
     $else
       $for j in VECTORS
         $if EXPANDS
-        const $INPUT x${y}_${x}_$j = $input(image, row, ky, $y, column, kx, $x, block, $j, e${y}_${x}_$j);
+        const $INPUT x${y}_${x}_$j = $input($PLACE_AND_IMAGE, row, ky, $y, column, kx, $x, block, $j, e${y}_${x}_$j);
         $else
-        const $INPUT x${y}_${x}_$j = $input(image, row, ky, $y, column, kx, $x, block, $j);
+        const $INPUT x${y}_${x}_$j = $input($PLACE_AND_IMAGE, row, ky, $y, column, kx, $x, block, $j);
         $end
       $end
     $end

@@ -67,7 +67,9 @@ static void fill_direct(const Problem *problem, const Target *target, Schedule *
     int64_t reach = problem->kernel[WIDTH] * problem->strides[WIDTH];
     bool slides = problem->dilations[WIDTH] == 1 && problem->strides[WIDTH] <= 4;
     fill(&schedule->m0, slides ? min64(tile.m0, problem->size[WIDTH]) : 1);
-    fill(&schedule->n0, covering(problem->outputs, widened_for_thin_input(problem, tile, target->architecture)));
+    if (problem->kernel[WIDTH] <= 3)
+        tile.n0 = widened_for_thin_input(problem, tile, target->architecture);
+    fill(&schedule->n0, covering(problem->outputs, tile.n0));
     // A row of the window is held in registers, so a wide one takes fewer channels at a time.
     fill(&schedule->k0, largest_dividing(problem->inputs, (int)max64(reach > 3 ? tile.k0 / 2 : tile.k0, 1)));
     fill(&schedule->image, target->weights_in_images);

@@ -56,32 +56,33 @@ static void mali_local_size(Work work, const int64_t *range, int *local) {
 static const NamedLocalSize arm_depthwise = {"arm-depthwise", {1, 2, 1}};
 
 // By precision: fp32, fp16, int8 and the rest. The Mali tiles are ACL's, made smaller where they spill here.
-static const Tile mali_product_tiles[] = {{4, 4, 4}, {4, 4, 8}, {4, 4, 16}, {2, 2, 2}};
+static const Tile early_product_tiles[] = {{4, 4, 4}, {4, 4, 8}, {2, 4, 16}, {2, 2, 2}};
+static const Tile late_product_tiles[] = {{4, 4, 4}, {4, 4, 8}, {4, 4, 16}, {2, 2, 2}};
 static const Tile mali_direct_tiles[] = {{4, 4, 4}, {4, 4, 4}};
 static const Tile mali_depthwise_tiles[] = {{2, 4, 1}, {4, 4, 1}, {2, 4, 1}, {2, 4, 1}};
 
 #define MALI                                                                                                           \
     .vector = 4, .registers = 64, .max_group = 256, .reduction_group = 64, .transform_lanes = 1,                       \
-    .scratch_bytes = 32 << 20, .product_tiles = mali_product_tiles, .direct_tiles = mali_direct_tiles,                 \
-    .depthwise_tiles = mali_depthwise_tiles, .choose_local_size = mali_local_size, .spells_out_addresses = true,       \
+    .scratch_bytes = 32 << 20, .direct_tiles = mali_direct_tiles, .depthwise_tiles = mali_depthwise_tiles,             \
+    .choose_local_size = mali_local_size, .spells_out_addresses = true,                                                \
     .instructions = {[PRECISION_FP16] = INSTRUCTION_HALF, [PRECISION_INT8] = INSTRUCTION_DOT}
 
 // The machines are a typical product of each family: T860 MP4, G52 MC4, G610 MC4 and G720 MC7.
 // clang-format off
 const Architecture midgard = {
-    MALI, .busy_items = 1024, .interleaves_int8 = true, .offline_extensions = "cl_khr_fp16",
+    MALI, .product_tiles = early_product_tiles, .busy_items = 1024, .interleaves_int8 = true, .offline_extensions = "cl_khr_fp16",
     .machine = {.cores = 4, .warp = 1, .fma_lanes = 8, .threads = 256, .registers = 4096, .local_bytes = 32e3, .cache_bytes = 1e6, .clock = 0.8, .traffic = 6, .launch = 150e3},
 };
 const Architecture bifrost = {
-    MALI, .busy_items = 1536, .named_local_size = &arm_depthwise, .offline_extensions = "cl_khr_fp16",
+    MALI, .product_tiles = early_product_tiles, .busy_items = 1536, .named_local_size = &arm_depthwise, .offline_extensions = "cl_khr_fp16",
     .machine = {.cores = 4, .warp = 8, .fma_lanes = 16, .threads = 768, .registers = 24576, .local_bytes = 32e3, .cache_bytes = 1e6, .clock = 0.8, .traffic = 8, .launch = 20e3},
 };
 const Architecture valhall = {
-    MALI, .busy_items = 4096, .offline_extensions = "cl_khr_fp16 cl_khr_integer_dot_product",
+    MALI, .product_tiles = late_product_tiles, .busy_items = 4096, .offline_extensions = "cl_khr_fp16 cl_khr_integer_dot_product",
     .machine = {.cores = 4, .warp = 16, .fma_lanes = 64, .threads = 2048, .registers = 65536, .local_bytes = 32e3, .cache_bytes = 1e6, .clock = 1, .traffic = 27, .launch = 10e3},
 };
 const Architecture fifth_generation = {
-    MALI, .busy_items = 8192, .offline_extensions = "cl_khr_fp16 cl_khr_integer_dot_product",
+    MALI, .product_tiles = late_product_tiles, .busy_items = 8192, .offline_extensions = "cl_khr_fp16 cl_khr_integer_dot_product",
     .machine = {.cores = 7, .warp = 16, .fma_lanes = 128, .threads = 2048, .registers = 65536, .local_bytes = 32e3, .cache_bytes = 1e6, .clock = 1, .traffic = 50, .launch = 10e3},
 };
 // clang-format on

@@ -62,7 +62,7 @@ def register_tile(random, precision, product, allows_half=True):
     return {"instruction": instruction, "m0": random.randint(1, 5), "n0": n0, "k0": k0, "image": image}
 
 
-PLAIN = {"method": "gemm", "unroll": 1, "stage": 0, "split": 1, "interleave": 0, "fuse": 0}
+PLAIN = {"method": "gemm", "unroll": 1, "stage": 0, "split": 1, "interleave": 0, "widen": 0, "fuse": 0}
 
 
 def registers(random, precision, product=None):
@@ -99,6 +99,14 @@ def matrix(random, precision, product=None):
     local = random.choice(["8x4x1", "8x4x1", "8x8x1", "16x4x1"] if sharers == 1 else ["8x4x1"])
     group = {"stage": 4 * k0 * sharers * random.choice([0, 1, 1]), "split": sharers, "image": 0, "local": local}
     return replace(product or contraction(random, precision), schedule=PLAIN | tile | group)
+
+
+def widened(random, precision):
+    """The input is first copied, with its padding and with its channels in fours."""
+    kernel = random.choice([[3, 3], [3, 3], [1, 1], [2, 3], [7, 7], [3], [2, 1, 2]])
+    product = convolution(random, kernel, random.choice([1, 2, 3, 3, 5, 8]), random.choice(CHANNELS))
+    form = random.choice([registers, split, staged, *[matrix] * (precision != "fp32")])
+    return with_fields(form(random, precision, typed(random, precision, product)), widen=1)
 
 
 def window_schedule(random, precision, product, method):
@@ -142,6 +150,16 @@ def fused(random, precision):
     return with_fields(form(random, precision, second), fuse=1)
 
 
+def expanded(random, precision):
+    """A pointwise convolution inside the loads of a depthwise one."""
+    second = depthwise(random, precision, multipliers=(1,))
+    channels = second.schedule["n0"] * random.randint(2, 4)
+    first = Product(random.choice(CHANNELS[1:]), channels, second.size, [1] * len(second.kernel), images=second.images)
+    first = replace(first, element=second.element, epilogue=random.sample(["bias", "relu"], random.randint(0, 2)))
+    second = replace(second, groups=channels, channels_last=True, before=first)
+    return with_fields(second, instruction="fma", fuse=1)
+
+
 WINOGRAD_KERNELS = [[3, 3], [1, 3], [3, 1], [5, 5], [1, 5], [5, 1], [1, 7], [7, 1], [3, 5], [3]]
 
 
@@ -152,13 +170,13 @@ def winograd(random, precision, kernel=None, tile=None):
     between = precision if max(kernel) == 3 and tile == 2 else "fp32"
     form = random.choice([registers, registers, split, staged, *[matrix] * (between == "fp16")])
     product = form(random, between, typed(random, precision, product))
-    fields = {name: value for name, value in product.schedule.items() if name not in ("interleave", "fuse")}
+    fields = {name: value for name, value in product.schedule.items() if name not in ("interleave", "widen", "fuse")}
     return replace(product, schedule=fields | {"method": "winograd", "tile": tile})
 
 
 def unforced(random, precision):
     """With the schedule that the target chooses."""
-    forms = [registers, registers, depthwise, *[direct, winograd, fused] * (precision != "int8")]
+    forms = [registers, registers, depthwise, *[direct, winograd, fused, expanded] * (precision != "int8")]
     product = random.choice(forms)(random, precision)
     return replace(product, schedule={}, before=product.before and replace(product.before, schedule={}))
 
@@ -171,7 +189,9 @@ FORMS = {
     split: ALL,
     staged: ALL,
     matrix: ["fp16", "int8"],
+    widened: ALL,
     fused: FLOATS,
+    expanded: FLOATS,
     direct: FLOATS,
     depthwise: ALL,
     winograd: FLOATS,

@@ -6,20 +6,20 @@ from random import Random
 import pytest
 from random_schedules import ALL, FLOATS, FORMS, WINOGRAD_KERNELS, draw, unforced, winograd
 
-from harness import Device, assert_close
+from harness import Broke, Device, assert_close
 from harness.products import Product, build_products, compile_forced
 
 # The relative L2 error. Integers are exact.
 TOLERANCES = {"fp32": 1e-5, "fp16": 2e-3, "int8": 0}
-# Its vectors are a GPU's, and it stages in local memory.
-GPU = "nvidia"
+# Any target takes any schedule, but Mali's kernels spell out their addresses and NVIDIA's do not.
+MALI, NVIDIA = "g715", "nvidia"
 
 
 def full(*values):
     return pytest.param(*values, marks=pytest.mark.full)
 
 
-def check(folder, products, precision, device, target=GPU):
+def check(folder, products, precision, device, target):
     case = build_products(folder, products)
     plan = compile_forced(case, products, "-t", target, *["--precision", "fp16"] * (precision == "fp16"))
     for product, got, want in zip(products, plan.run(device=device), case.evaluate(), strict=True):
@@ -30,16 +30,22 @@ def check(folder, products, precision, device, target=GPU):
     return plan
 
 
+def rounds(seed, target, count):
+    """One round for CI, and larger ones for --full."""
+    more = [full(seed + 1, MALI, 3), full(seed + 2, NVIDIA, 3), full(seed + 3, MALI, 3)]
+    return pytest.mark.parametrize(("seed", "target", "count"), [(seed, target, count), *more])
+
+
 @pytest.mark.parametrize("precision", ALL)
-@pytest.mark.parametrize(("seed", "count"), [(0, 1), full(1, 3), full(2, 3), full(3, 3)])
-def test_forced_schedules(tmp_path, precision, seed, count):
-    check(tmp_path, draw(FORMS, precision, seed, count), precision, Device())
+@rounds(0, NVIDIA, 1)
+def test_forced_schedules(tmp_path, precision, seed, target, count):
+    check(tmp_path, draw(FORMS, precision, seed, count), precision, Device(), target)
 
 
-@pytest.mark.parametrize("precision", ["fp16", "int8", full("fp32")])
-@pytest.mark.parametrize(("seed", "count"), [(4, 2), full(5, 3), full(6, 3), full(7, 3)])
-def test_with_real_halves_and_dot_products(tmp_path, half_device, precision, seed, count):
-    check(tmp_path, draw(FORMS, precision, seed, count), precision, half_device)
+@pytest.mark.parametrize("precision", ALL)
+@rounds(4, MALI, 2)
+def test_with_real_halves_and_dot_products(tmp_path, half_device, precision, seed, target, count):
+    check(tmp_path, draw(FORMS, precision, seed, count), precision, half_device, target)
 
 
 @pytest.mark.parametrize("precision", ALL)
@@ -56,7 +62,7 @@ def test_every_winograd_form(tmp_path, half_device, precision, tile):
         replace(winograd(random, precision, kernel, tile), outputs=index + 1)
         for index, kernel in enumerate(WINOGRAD_KERNELS)
     ]
-    check(tmp_path, products, precision, half_device)
+    check(tmp_path, products, precision, half_device, MALI)
 
 
 def test_a_large_winograd_convolution_runs_in_bands(tmp_path):
@@ -65,15 +71,34 @@ def test_a_large_winograd_convolution_runs_in_bands(tmp_path):
 
 
 def uses_image(product):
-    return any(part and part.schedule["image"] for part in (product, product.before))
+    return any(part and part.schedule.get("image") for part in (product, product.before))
 
 
 @pytest.mark.parametrize("precision", ALL)
-@pytest.mark.parametrize(("seed", "count"), [(8, 1), full(9, 3), full(10, 3), full(11, 3)])
-def test_under_oclgrind(tmp_path, oclgrind, precision, seed, count):
+@rounds(8, MALI, 1)
+def test_under_oclgrind(tmp_path, oclgrind, precision, seed, target, count):
     products = draw(FORMS, precision, seed, count, most_multiplications=6000)
-    check(tmp_path, [product for product in products if not uses_image(product)], precision, oclgrind)
+    check(tmp_path, [product for product in products if not uses_image(product)], precision, oclgrind, target)
     # Oclgrind takes every pixel of an image for uninitialised.
     trusting = replace(oclgrind, environment={**oclgrind.environment, "OCLGRIND_UNINITIALIZED": "0"})
     if with_images := list(filter(uses_image, products)):
-        check(tmp_path, with_images, precision, trusting)
+        check(tmp_path, with_images, precision, trusting, target)
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "report"),
+    [
+        ("barrier(flags)", "data race"),
+        ("min(row, last) (row)", "Invalid read"),
+        # The interleaved copy of the input is never written.
+        ("get_global_id(axis) (get_global_id(axis) + 9999)", "Uninitialized"),
+    ],
+)
+def test_oclgrind_catches_a_planted_fault(tmp_path, oclgrind, sabotage, report):
+    schedule = {"m0": 2, "n0": 4, "k0": 4, "stage": 8, "image": 0, "interleave": int(report == "Uninitialized")}
+    product = Product(24, 8, [7], (), schedule=schedule | {"local": "2x4x1"})
+    plan = check(tmp_path, [product], "fp32", oclgrind, MALI)
+    (tmp_path / "sabotage.h").write_text(f"#define {sabotage}\n")
+    options = f"{oclgrind.environment['OCLGRIND_BUILD_OPTIONS']} -include {tmp_path / 'sabotage.h'}"
+    with pytest.raises(Broke, match=report):
+        plan.run(device=replace(oclgrind, environment={**oclgrind.environment, "OCLGRIND_BUILD_OPTIONS": options}))
