@@ -57,18 +57,11 @@ static void fill_depthwise(const Problem *problem, const Target *target, Schedul
          target->weights_in_images && problem_taps(problem) > 1 && (multiplier == 1 || multiplier % 4 == 0));
 }
 
-// Input channels that are loaded one by one take few registers, which leaves room for twice the output channels.
-static int widened_for_thin_input(const Problem *problem, Tile tile, const Architecture *architecture) {
-    return problem->inputs < 4 && 4 * tile.m0 * tile.n0 <= architecture->registers ? 2 * tile.n0 : tile.n0;
-}
-
 static void fill_direct(const Problem *problem, const Target *target, Schedule *schedule) {
     Tile tile = target->architecture->direct_tiles[problem->precision];
     int64_t reach = problem->kernel[WIDTH] * problem->strides[WIDTH];
     bool slides = problem->dilations[WIDTH] == 1 && problem->strides[WIDTH] <= 4;
     fill(&schedule->m0, slides ? min64(tile.m0, problem->size[WIDTH]) : 1);
-    if (problem->kernel[WIDTH] <= 3)
-        tile.n0 = widened_for_thin_input(problem, tile, target->architecture);
     fill(&schedule->n0, covering(problem->outputs, tile.n0));
     // A row of the window is held in registers, so a wide one takes fewer channels at a time.
     fill(&schedule->k0, largest_dividing(problem->inputs, (int)max64(reach > 3 ? tile.k0 / 2 : tile.k0, 1)));
@@ -84,8 +77,9 @@ static void fill_product(const Problem *problem, const Target *target, Schedule 
     }
     Tile tile = architecture->product_tiles[precision];
     bool takes_words = precision == PRECISION_INT8 && schedule->instruction != INSTRUCTION_FMA;
-    if (precision <= PRECISION_FP16)
-        tile.n0 = widened_for_thin_input(problem, tile, architecture);
+    // Input channels that are loaded one by one take few registers, which leaves room for twice the output channels.
+    if (precision <= PRECISION_FP16 && problem->inputs < 4 && 4 * tile.m0 * tile.n0 <= architecture->registers)
+        tile.n0 *= 2;
     fill(&schedule->n0, covering(takes_words ? max64(problem->outputs, 4) : problem->outputs, tile.n0));
     if (precision == PRECISION_INT8 && architecture->instructions[precision] == INSTRUCTION_DOT && takes_words)
         fill(&schedule->k0, largest_dividing(round_up(problem->inputs, 4), tile.k0));
