@@ -22,10 +22,7 @@ static void choose_lanes(Kernel *kernel, const Node *node, int axis, int widest)
 
 static void shape_map(Kernel *kernel, const Architecture *architecture) {
     const Buffer *buffer = kernel->stores.items[0].place.buffer;
-    int widest = type_size(buffer->type) == 8
-                     ? architecture->vector / 2
-                     : (int)min64(architecture->vector * 4 / type_size(buffer->type), max64(architecture->vector, 8));
-    choose_lanes(kernel, kernel->anchor, buffer->inner_axis, widest);
+    choose_lanes(kernel, kernel->anchor, buffer->inner_axis, widest_lanes(architecture, buffer->type));
     set_range(kernel, shape_count(kernel->anchor->shape) / kernel->lanes, 1, 1);
     choose_local_size(architecture, WORK_OTHER, kernel->range, kernel->local);
 }
@@ -40,7 +37,9 @@ AxisSet row_axes(const Node *anchor) {
 static void shape_reduction(Kernel *kernel, const Architecture *architecture) {
     const Node *input = kernel->anchor->inputs[0];
     AxisSet axes = row_axes(kernel->anchor);
-    int widest = kernel->anchor->op == OP_ARG_REDUCE ? 1 : architecture->vector;
+    bool reads_halves = kernel->reads.count && kernel->reads.items[0]->type == TYPE_F16;
+    int widest =
+        kernel->anchor->op == OP_ARG_REDUCE ? 1 : widest_lanes(architecture, reads_halves ? TYPE_F16 : TYPE_F32);
     choose_lanes(kernel, input, inner_axis(input), widest);
     bool is_along = kernel->lane_axis >= 0 && has_axis(axes, kernel->lane_axis);
     int64_t length = shape_count(memory_order(input->shape, axes, kernel->lane_axis).shape);

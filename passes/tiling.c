@@ -27,14 +27,19 @@ WinogradTiling winograd_tiling(const Problem *problem, const Schedule *schedule,
     return tiling;
 }
 
+int widest_lanes(const Architecture *architecture, Type stored) {
+    return (int)min64(architecture->vector * 4 / type_size(stored), max64(architecture->vector, 8));
+}
+
 static int vector_lanes(const Problem *problem, const Schedule *schedule, const Architecture *architecture) {
-    int widest = architecture->vector;
+    bool loads_halves = problem->precision == PRECISION_FP16 && slides_window(schedule);
+    int widest = widest_lanes(architecture, loads_halves                    ? TYPE_F16
+                                            : type_size(problem->type) == 8 ? TYPE_F64
+                                                                            : TYPE_F32);
     if (schedule->instruction == INSTRUCTION_HALF)
         widest = 8;
     if (schedule->image || schedule->instruction >= INSTRUCTION_DOT)
         widest = 4;
-    if (type_size(problem->type) == 8)
-        widest /= 2;
     return (int)greatest_common_divisor(schedule->n0, widest);
 }
 

@@ -3,6 +3,9 @@
 
 #include "passes/target.h"
 
+// The elements that one load takes from a tensor.
+int widest_lanes(const Architecture *architecture, Type stored);
+
 // Of a Winograd convolution. The arrays are for height and width.
 typedef struct {
     int outputs[2], inputs[2]; // of one tile
