@@ -1,6 +1,9 @@
 // Checks the caller's buffers, and binds them to the inputs and outputs.
 #include "instance.h"
 
+// In bytes. Kernels load aligned vectors, and a driver may use host memory where it lies.
+enum { WIDEST_VECTOR = 128 };
+
 static const char *role_of(const clcc_instance *instance, uint32_t index) {
     return index < instance->plan.input_count ? "input" : "output";
 }
@@ -18,7 +21,7 @@ static clcc_status ask_buffer(clcc_instance *instance, cl_mem buffer, cl_mem_inf
                  "asking about a buffer");
 }
 
-static clcc_status check_buffer(clcc_instance *instance, uint32_t index, cl_mem buffer) {
+static clcc_status check_buffer(clcc_instance *instance, uint32_t index, cl_mem buffer, uintptr_t host_address) {
     const Binding *binding = &instance->bindings[index];
     const char *role = role_of(instance, index), *name = binding->tensor->name;
     size_t size;
@@ -34,6 +37,7 @@ static clcc_status check_buffer(clcc_instance *instance, uint32_t index, cl_mem 
                         : type != CL_MEM_OBJECT_BUFFER          ? "is an image"
                         : flags & CL_MEM_WRITE_ONLY             ? "is write-only, and kernels may read it"
                         : flags & CL_MEM_READ_ONLY && is_output ? "is read-only"
+                        : host_address % WIDEST_VECTOR          ? "wraps host memory that is not aligned to 128 bytes"
                                                                 : NULL;
     if (fault)
         return FAIL(&instance->error, CLCC_ERROR_ARGUMENT, "the buffer of %s '%s' %s", role, name, fault);
@@ -49,7 +53,13 @@ static clcc_status consider_buffer(clcc_instance *instance, uint32_t index, cl_m
     binding->wanted = buffer == binding->bound.buffer ? binding->bound : (Place){buffer, buffer, 0};
     if (buffer == binding->own || buffer == binding->bound.buffer)
         return CLCC_OK;
-    TRY(check_buffer(instance, index, buffer));
+    void *host_memory;
+    TRY(ask_buffer(instance, buffer, CL_MEM_HOST_PTR, &host_memory, sizeof host_memory));
+    TRY(check_buffer(instance, index, buffer, (uintptr_t)host_memory));
+    if (host_memory) {
+        binding->wanted = (Place){buffer, NULL, (uintptr_t)host_memory};
+        return CLCC_OK;
+    }
     cl_mem parent;
     TRY(ask_buffer(instance, buffer, CL_MEM_ASSOCIATED_MEMOBJECT, &parent, sizeof(cl_mem)));
     binding->wanted.whole = parent ? parent : buffer;

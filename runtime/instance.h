@@ -6,8 +6,8 @@
 
 typedef struct {
     cl_mem buffer;
-    cl_mem whole; // the parent of a sub-buffer, or else `buffer`
-    size_t offset;
+    cl_mem whole;  // the parent of a sub-buffer, or else `buffer`; NULL stands for the host's memory
+    size_t offset; // within the whole
 } Place;
 
 // An input or an output.

@@ -118,10 +118,11 @@ clcc_status clcc_pinned_create(clcc_instance *instance, size_t size, clcc_pinned
 
 clcc_status clcc_pinned_map(clcc_instance *instance, clcc_pinned *pinned) {
     const Device *device = &instance->device;
-    cl_int code = CL_SUCCESS;
-    if (!pinned->data)
-        pinned->data = device->cl.EnqueueMapBuffer(device->queue, pinned->buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
-                                                   0, allocated_size(pinned->size), 0, NULL, NULL, &code);
+    if (pinned->data)
+        return clcc_wait(instance);
+    cl_int code;
+    pinned->data = device->cl.EnqueueMapBuffer(device->queue, pinned->buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                               allocated_size(pinned->size), 0, NULL, NULL, &code);
     return CHECK(instance, code, "mapping a buffer");
 }
 

@@ -202,6 +202,25 @@ TEST(sub_buffers_may_share_a_parent_but_no_bytes) {
     clcc_destroy(instance);
 }
 
+TEST(host_memory_must_be_aligned_and_apart) {
+    clcc_instance *instance = create(&sample_plan);
+    cl_context context = clcc_describe(instance)->context;
+    static _Alignas(128) char memory[3 * 4096];
+    cl_mem input = cl.CreateBuffer(context, CL_MEM_USE_HOST_PTR, 4096, memory, NULL);
+    const size_t starts[] = {2048, 4096 + 16, 4096};
+    const char *reasons[] = {"shares its buffer", "not aligned", NULL};
+    for (int i = 0; i < COUNT_OF(starts); i++) {
+        cl_mem output = cl.CreateBuffer(context, CL_MEM_USE_HOST_PTR, 4096, memory + starts[i], NULL);
+        assert_int_equal(clcc_bind(instance, (cl_mem[]){input, NULL}, (cl_mem[]){output, NULL, NULL}),
+                         reasons[i] ? CLCC_ERROR_ARGUMENT : CLCC_OK);
+        if (reasons[i])
+            assert_contains(clcc_last_error(instance), reasons[i]);
+        cl.ReleaseMemObject(output);
+    }
+    cl.ReleaseMemObject(input);
+    clcc_destroy(instance);
+}
+
 TEST(an_out_of_order_queue_is_refused) {
     make_own_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     assert_refused(&sample_plan, CLCC_ERROR_ARGUMENT, "out of order");
@@ -265,6 +284,7 @@ int main(void) {
         SHIM_TEST(unfit_arguments_are_refused_and_the_instance_lives_on),
         SHIM_TEST(a_buffer_that_kernels_may_not_use_is_refused),
         SHIM_TEST(sub_buffers_may_share_a_parent_but_no_bytes),
+        SHIM_TEST(host_memory_must_be_aligned_and_apart),
         SHIM_TEST(an_out_of_order_queue_is_refused),
         SHIM_TEST(a_profile_has_a_span_for_each_command_in_order),
         SHIM_TEST(a_small_device_runs_the_plan_or_says_why_not),
