@@ -159,6 +159,7 @@ def test_the_advice_compiles_the_part_before_a_size_that_depends_on_data(tmp_pat
         ([("Relu", ["absent"], ["y"])], "nothing in the model makes the tensor 'absent'"),
         ([("Relu", ["x"], ["z"])], "output 'y': nothing in the model makes"),
         ([("Add", ["x"], ["y"])], "input 1 is missing"),
+        ([("QuantizeLinear", ["x"], ["y"])], "input 1 is missing"),
         ([("Relu", ["x"], ["z", "y"])], r"output 1 \('y'\) is not supported"),
         ([("SequenceConstruct", ["x"], ["y"])], "only tensors can be outputs"),
         ([("MatMul", ["x", "x"], ["y"])], "cannot multiply float32 2x3 by float32 2x3"),

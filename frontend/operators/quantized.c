@@ -62,8 +62,8 @@ static Type attribute_type(const Call *call, const char *name, Type fallback) {
 }
 
 static void lower_quantize_linear(Call *call) {
+    Type precision = attribute_type(call, "precision", input(call, 1)->type);
     Node *scale = block_parameter(call, 1), *zero = block_parameter(call, 2);
-    Type precision = attribute_type(call, "precision", scale->type);
     Type type =
         zero ? element_type(call->context, input_element(call, 2)) : attribute_type(call, "output_dtype", TYPE_U8);
     set_output(call, 0,

@@ -1,11 +1,23 @@
 """Writes a fuzzer's first inputs into a folder: seeds.py FUZZER FOLDER"""
 
+import copy
 import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
 import onnx
+
+
+def write_with_each_part_missing(model, stem):
+    (node,) = model.graph.node
+    for index in range(len(node.input) + len(node.attribute)):
+        broken = copy.deepcopy(model)
+        if index < len(node.input):
+            broken.graph.node[0].input[index] = ""
+        else:
+            del broken.graph.node[0].attribute[index - len(node.input)]
+        onnx.save(broken, f"{stem}-{index}.onnx")
 
 
 def write_models(folder):
@@ -28,6 +40,8 @@ def write_models(folder):
                     )
         if model.ByteSize() < 4096:
             onnx.save(model, folder / f"{path.parent.name}.onnx")
+            if len(model.graph.node) == 1:
+                write_with_each_part_missing(model, folder / path.parent.name)
 
 
 def write_arrays(folder):
