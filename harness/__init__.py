@@ -2,7 +2,7 @@
 
 from harness.builder import Builder
 from harness.case import Case, Plan
-from harness.commands import ROOT, Broke, Device, Refused, call, run_tool, tool_path
+from harness.commands import ROOT, Broke, Device, Refused, call, is_sanitized, run_tool, tool_path
 from harness.compare import assert_close, relative_error
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Refused",
     "assert_close",
     "call",
+    "is_sanitized",
     "relative_error",
     "run_tool",
     "tool_path",

@@ -35,6 +35,10 @@ def tool_path(tool: str) -> Path:
     return Path(os.environ.get("CLCC_BIN", ROOT / "build/bin")).resolve() / tool
 
 
+def is_sanitized() -> bool:
+    return b"__asan_init" in tool_path("clcc").read_bytes()
+
+
 def run_tool(tool: str, *arguments: object, device: Device = DEFAULT_DEVICE) -> subprocess.CompletedProcess[str]:
     command = [str(tool_path(tool)), *map(str, arguments)]
     environment = {**os.environ, **device.environment}

@@ -5,6 +5,8 @@
 #include "ir/check.h"
 #include "ir/recurrence.h"
 
+#include <string.h>
+
 static const int input_counts[OP_COUNT] = {
     [OP_RESHAPE] = 1,
     [OP_VIEW] = 1,
@@ -99,6 +101,8 @@ void ir_verify(const Graph *graph) {
         if (!fault && !attempt(&check.scratch, check_node, &check))
             fault = format(graph->context, "%s", check.scratch.message);
         context_destroy(&check.scratch);
+        if (fault && strcmp(fault, OUT_OF_MEMORY) == 0)
+            fail(graph->context, OUT_OF_MEMORY);
         if (fault)
             fail(graph->context, "internal error: IR node %%%d (%s, %s) is invalid: %s", i, op_name(check.node->op),
                  describe(check.node), fault);

@@ -49,7 +49,7 @@ void *allocate(Context *context, size_t count, size_t size) {
     bool too_large = __builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX - sizeof(Block);
     Block *block = too_large ? NULL : calloc(1, sizeof(Block) + bytes);
     if (!block)
-        unwind(context, "out of memory");
+        unwind(context, OUT_OF_MEMORY);
     block->next = context->blocks;
     if (block->next)
         block->next->previous = block;
@@ -73,10 +73,11 @@ void release(Context *context, const void *memory) {
 char *format_list(Context *context, const char *pattern, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, pattern, again) + 1;
+    int length = vsnprintf(NULL, 0, pattern, again);
     va_end(again);
-    char *text = allocate(context, size, 1);
-    vsnprintf(text, size, pattern, arguments);
+    char *text = allocate(context, (size_t)length + 1, 1);
+    if (length < 0 || vsnprintf(text, (size_t)length + 1, pattern, arguments) < 0)
+        unwind(context, OUT_OF_MEMORY);
     return text;
 }
 
@@ -92,7 +93,7 @@ void *list_make_room(Context *context, void *items, int count, int *capacity, si
     if (count < *capacity)
         return items;
     if (count > INT_MAX / 2)
-        unwind(context, "out of memory");
+        unwind(context, OUT_OF_MEMORY);
     *capacity = count ? 2 * count : 4;
     void *moved = allocate(context, (size_t)*capacity, item_size);
     if (count)

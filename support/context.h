@@ -10,6 +10,7 @@
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define OUT_OF_MEMORY "out of memory"
 
 // A zeroed Context is ready for use.
 typedef struct Context {

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
-from harness import Builder, assert_close, tool_path
+from harness import Builder, assert_close, is_sanitized, tool_path
 from harness.oversized import GRAPHS
 
 
@@ -33,7 +33,7 @@ def save(folder, make):
 def limit_resources():
     resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
     # AddressSanitizer reserves terabytes.
-    if b"__asan_init" not in tool_path("clcc").read_bytes():
+    if not is_sanitized():
         resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
 
 

@@ -1,6 +1,5 @@
-"""A full disk, or a kill at any moment, leaves each file whole: the old one or the new."""
+"""A full disk, a lack of memory, or a kill at any moment leaves each file whole: the old one or the new."""
 
-import itertools
 import os
 import resource
 import signal
@@ -8,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, call, tool_path
+from harness import ROOT, Builder, Device, call, is_sanitized, run_tool, tool_path
 
 SHAPES = ROOT / "demo/shapes.onnx"
 
@@ -48,17 +47,22 @@ def test_a_full_disk_leaves_the_old_tuning_file(tmp_path):
     assert list(tmp_path.iterdir()) == [file] and file.read_bytes() == old
 
 
+def survives(calls, fault, step, tool, *arguments):
+    """Runs a command with a fault in one of its main thread's system calls."""
+    injection = ["strace", "-o", os.devnull, "-e", f"trace={calls}", "-e", f"inject={calls}:{fault}:when={step}"]
+    # LeakSanitizer cannot work under strace.
+    environment = os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}
+    return subprocess.run([*injection, tool_path(tool), *arguments], env=environment, check=False).returncode == 0
+
+
 @pytest.mark.parametrize(
     ("calls", "fault"), [("write", "signal=KILL"), ("write", "error=ENOSPC"), ("/^rename", "signal=KILL")]
 )
 def test_a_fault_at_each_step(tmp_path, calls, fault):
     new = compiled(tmp_path, "bifrost")
-    for step in itertools.count(1):
+    for step in range(1, 50):
         old = compiled(tmp_path, "cpu")
-        injection = ["strace", "-o", os.devnull, "-e", f"trace={calls}", "-e", f"inject={calls}:{fault}:when={step}"]
-        command = [*injection, tool_path("clcc"), SHAPES, "-o", tmp_path, "-t", "bifrost"]
-        # LeakSanitizer cannot work under strace.
-        if subprocess.run(command, env=os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}, check=False).returncode == 0:
+        if survives(calls, fault, step, "clcc", SHAPES, "-o", tmp_path, "-t", "bifrost"):
             break
         left = contents(tmp_path)
         assert all(left[name] in (old[name], new[name]) for name in old)
@@ -66,3 +70,39 @@ def test_a_fault_at_each_step(tmp_path, calls, fault):
         assert left["shapes.c"] == old["shapes.c"]
         assert calls != "write" or left == old
     assert step > len(new) and contents(tmp_path) == new
+
+
+@pytest.fixture
+def case(tmp_path):
+    model = Builder()
+    model.output(model.node("Neg", model.input([4])))
+    return model.save(tmp_path)
+
+
+def test_a_kill_leaves_a_whole_cache_entry_or_none(case, tmp_path, monkeypatch):
+    plan = case.compile()
+    plan.run("--save-binary", tmp_path / "warms the driver's own cache")
+    for step in range(1, 20):
+        monkeypatch.setenv("CLCC_CACHE", str(tmp_path / f"cache{step}"))
+        if survives("/^rename", "signal=KILL", step, "clcc-run", plan.folder, *plan.input_flags):
+            break
+    assert plan.measure()["program"] == "cache"
+    (unfinished,) = tmp_path.glob("cache*/*.bin.*")
+    monkeypatch.setenv("CLCC_CACHE", str(unfinished.parent))
+    assert [plan.measure()["program"] for _ in range(2)] == ["source", "cache"]
+
+
+@pytest.mark.skipif(is_sanitized(), reason="AddressSanitizer has an allocator of its own")
+def test_each_allocation_of_the_compiler_fails_in_turn(case, tmp_path):
+    library, folder = tmp_path / "allocator.so", tmp_path / "plan"
+    subprocess.run(["cc", "-shared", "-fPIC", ROOT / "tests/failing_allocator.c", "-o", library], check=True)
+    call("clcc", case.model, "-o", folder)
+    whole = contents(folder)
+    for step in range(1, 10_000):
+        failing = Device({"LD_PRELOAD": str(library), "FAILING_ALLOCATION": str(step)})
+        done = run_tool("clcc", case.model, "-o", folder, device=failing)
+        assert contents(folder) == whole, step
+        assert done.returncode == 0 or ("memory" in done.stderr and "internal" not in done.stderr), (step, done)
+        if done.stdout != "failed":
+            break
+    assert 100 < step < 9999

@@ -48,6 +48,6 @@ def test_a_tuning_from_a_larger_device_runs_in_smaller_groups(case, small_device
 
 def test_a_group_that_cannot_shrink_is_refused_with_a_remedy(case, small_device):
     key = case.compile("-t", "nvidia").main_launch["key"]
-    with pytest.raises(Refused, match="Conv_0.*work-groups of 16x8x1.*-t generic"):
+    with pytest.raises(Refused, match=r"Conv_0.*work-groups of 16x8x1.*-t generic"):
         case.compile("-t", "nvidia", schedules={key: "m0=4 n0=4 stage=8 split=1 local=16x8x1"}).run(device=small_device)
     assert_close(case.run("-t", "generic", device=small_device), case.reference())

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, tool_path
+from harness import ROOT, is_sanitized, tool_path
 
 BUILD = tool_path("clcc").parent.parent
 # A program that links a runtime built with sanitizers needs them too.
@@ -16,7 +16,7 @@ BUILD_FLAGS = re.search(r"^CMAKE_C_FLAGS:STRING=(.*)", (BUILD / "CMakeCache.txt"
 WARNINGS = "-Wall -Wextra -Wpedantic -Werror"
 SHAPES = ROOT / "demo/shapes.onnx"
 CLASSIFY = ROOT / "examples/classify/classify.c"
-builds_its_own_runtime = pytest.mark.skipif("sanitize" in BUILD_FLAGS, reason="the plain build runs this test")
+builds_its_own_runtime = pytest.mark.skipif(is_sanitized(), reason="the plain build runs this test")
 
 
 def run(*command, folder=None, status=0, **variables):

@@ -7,6 +7,6 @@ endif()
 
 find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(clcc-run ${sources} ../difference.c ../find_plan.c ../json_text.c ../npy.c ../seeded.c)
+add_executable(clcc-run ${sources} ../difference.c ../find_plan.c ../json_memory.c ../json_text.c ../npy.c ../seeded.c)
 target_compile_definitions(clcc-run PRIVATE CLCC_VERSION="${PROJECT_VERSION}" _FILE_OFFSET_BITS=64)
 target_link_libraries(clcc-run PRIVATE clcc_runtime clcc_headers clcc_support ${CLCC_JANSSON} Threads::Threads)

@@ -2,6 +2,7 @@
 #include "runtime/clock.h"
 #include "support/files.h"
 #include "tools/clcc-run/job.h"
+#include "tools/json_memory.h"
 
 #include <stdlib.h>
 
@@ -168,6 +169,7 @@ static void run_program(void *argument) {
 }
 
 int main(int count, char **arguments) {
+    guard_json_memory("clcc-run");
     Program program = {.count = count, .arguments = arguments, .status = EXIT_WRONG_USAGE};
     if (!attempt(&program.context, run_program, &program)) {
         fprintf(stderr, "clcc-run: %s\n", program.context.message);

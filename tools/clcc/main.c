@@ -1,6 +1,7 @@
 // The `clcc` command: finds the command that was asked for, runs it, and turns the outcome into an exit status.
 #include "support/nearest.h"
 #include "tools/clcc/arguments.h"
+#include "tools/json_memory.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -73,6 +74,7 @@ static void invoke(void *argument) {
 }
 
 int main(int count, char **arguments) {
+    guard_json_memory("clcc");
     Context context = {0};
     Invocation invocation = {count, arguments, &compile_command, {.context = &context}, STATUS_WRONG_USAGE};
     int status = attempt(&context, invoke, &invocation) ? STATUS_DONE : invocation.failure_status;
