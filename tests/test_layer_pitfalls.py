@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import onnx
 import pytest
 
 from harness import Builder, assert_close
@@ -68,6 +69,21 @@ def test_linear_resizing_in_each_coordinate_mode(tmp_path, run):
         model.output(model.node("Resize", x, "", "", sizes, mode="linear", coordinate_transformation_mode=transform))
     case = model.save(tmp_path)
     assert_close(run(case), case.reference())
+
+
+@pytest.mark.parametrize(("opset", "producer"), [(13, ""), (22, "pytorch")])
+def test_exported_models_mean_what_onnx_runtime_does(tmp_path, opset, producer):
+    model = Builder(opset)
+    x, window = model.input([1, 2, 9, 7]), {"kernel_shape": [2, 2], "strides": [2, 2]}
+    for transform in ("align_corners", "tf_crop_and_resize"):
+        inputs = x, model.constant([0, 0, 0.1, 0, 1, 1, 0.9, 1]), model.constant([1, 1, 0.5, 1.5])
+        model.output(model.node("Resize", *inputs, mode="linear", coordinate_transformation_mode=transform))
+    pooled = model.node_outputs("MaxPool", x, count=2, **window)
+    model.output(model.node("MaxUnpool", *pooled, model.node("Shape", x), **window))
+    case, proto = model.save(tmp_path), model.proto()
+    proto.producer_name = producer
+    onnx.save(proto, case.model)
+    assert_close(case.evaluate(), case.reference())
 
 
 @pytest.mark.parametrize(("opset", "operator"), [(9, "Upsample"), (10, "Resize")])

@@ -167,12 +167,13 @@ static void lower_max_unpool(Call *call) {
         shape.dims[2 + i] =
             (min64(shape.dims[2 + i], INT32_MAX) - 1) * window.stride + window.size - window.before - window.after;
     }
-    Node *zeros = filled(call->graph, x->type, shape, 0);
-    zeros = ir_reshape(zeros, SHAPE(shape_count(shape)));
-    Node *y = ir_reshape(ir_scatter(FN_COPY, zeros, ir_reshape(indices, flat), ir_reshape(x, flat), 0), shape);
     Shape wanted = shape_from_integers(call, input_integers(call, 2));
     if (wanted.rank && wanted.rank != shape.rank)
         fail(call->context, "output_shape has %d values, but needs %d", wanted.rank, shape.rank);
+    shape = wanted.rank && follows_onnx_runtime(call) ? wanted : shape;
+    Node *zeros = filled(call->graph, x->type, shape, 0);
+    zeros = ir_reshape(zeros, SHAPE(shape_count(shape)));
+    Node *y = ir_reshape(ir_scatter(FN_COPY, zeros, ir_reshape(indices, flat), ir_reshape(x, flat), 0), shape);
     for (int axis = 0; axis < wanted.rank; axis++)
         y = crop_or_pad(y, axis, 0, wanted.dims[axis]);
     set_output(call, 0, y);
@@ -191,4 +192,4 @@ OPERATOR_TABLE(
     {.name = "MaxUnpool",
      .lower = lower_max_unpool,
      .attributes = "kernel_shape pads strides",
-     .limits = "indices count within the inferred shape, which `output_shape` then pads, as in ONNX's own cases"});
+     .limits = "see above for `output_shape`"});

@@ -28,7 +28,7 @@ typedef struct {
     int axis;
     int64_t size, new_size;
     float scale;
-    float new_length; // `new_size` before it was rounded down
+    float new_length; // that corners are aligned to; ONNX's reference does not round it down to `new_size`
     float crop_start, crop_end;
     Transform transform;
 } Resizing;
@@ -219,6 +219,8 @@ static int read_resizings(const Call *call, const Node *x, Resizing *resizings) 
             (resizing->size == 0 && resizing->new_length > 0))
             fail(call->context, "axis %d of %s cannot be scaled by %g", resizing->axis, describe(x), resizing->scale);
         resizing->new_size = (int64_t)resizing->new_length;
+        if (follows_onnx_runtime(call))
+            resizing->new_length = (float)resizing->new_size;
     }
     return count;
 }
@@ -251,8 +253,7 @@ OPERATOR_TABLE(resize_operators, //
                 .lower = lower_resize,
                 .attributes = "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
                               "extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
-                .limits = "constant scales, sizes and roi; `align_corners` with scales uses the unrounded length, as "
-                          "in ONNX's own cases"},
+                .limits = "constant scales, sizes and roi; see above for a fractional length"},
                {.name = "Upsample",
                 .lower = lower_resize,
                 .attributes = "height_scale mode scales width_scale",
