@@ -175,6 +175,7 @@ void write_contraction(Writer *writer) {
         NUMBER("SPLIT", schedule->split),
         NUMBER("STAGED", schedule->stage > 0),
         NUMBER("LOCATED", contraction.is_located),
+        NUMBER("WORKS_IN_PASSES", writer->architecture->works_in_passes),
         NUMBER("COOPERATES", tiling->cooperates),
         NUMBER("TAPS", contraction.taps),
         NUMBER("STEPS", contraction.depth / schedule->k0),

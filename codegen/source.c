@@ -61,6 +61,7 @@ static void write_prelude(const Program *program, const Features *features, Text
     text_print(out, "// Written by clcc for the target %s.\n", program->options->target->name);
     Template template = {.context = out->context};
     const Variable numbers[] = {
+        NUMBER("WORKS_IN_PASSES", program->options->target->architecture->works_in_passes),
         NUMBER("DOUBLES", features->doubles),
         NUMBER("HALF_VECTORS", features->half_vectors),
         NUMBER("HALF_BITS", features->half_bits),

@@ -158,6 +158,7 @@ static const char *write_operands(Writer *writer, const Window *window, Template
         NUMBER("IS_STAGE", stage != NULL),
         NUMBER("DIRECT", window->is_direct),
         NUMBER("HALF", schedule->instruction == INSTRUCTION_HALF),
+        NUMBER("WORKS_IN_PASSES", writer->architecture->works_in_passes),
         NUMBER("EXPANDS", schedule->fuse),
         NUMBER("FLAT", schedule->flat),
         NUMBER("H0", schedule->h0),

@@ -3,6 +3,7 @@ $# both operands: a word is one value, or PACK of them in an int. The operands c
 $# through two tiles in local memory that take turns. SPLIT work-items may share a sum, and add their parts at the end.
 $let THREADS = LOCAL0 * LOCAL1 * LOCAL2
 $let PAIR = MATRIX ? 2 : 1
+$let PASSES = WORKS_IN_PASSES && !COOPERATES ? VECTORS : 1
 $let BUFFERS = TAPS > 1 ? 2 : 1
 $#
 $define load_left
@@ -173,6 +174,9 @@ $else
     local int4 shared[${(LOCAL_BYTES + 15) / 16}] __attribute__((aligned(64)));
   $end
 $end
+$if PASSES > 1
+    FOR_EACH_PASS($PASSES) {
+$end
 $for i in M0
   $for j in VECTORS
     $SUM sum${i}_$j = 0;
@@ -253,10 +257,20 @@ $if SPLIT > 1
     }
   $end
 $else
-  $for i in M0
+  $for i in PASSES > 1 ? 0 : M0
     $for j in VECTORS
     $store(batch, first_row + stored_row + ${i % PAIR}, ${i / PAIR}, panel * $SLOTS + slot, $j, sum${i}_$j);
     $end
   $end
+$end
+$if PASSES > 1
+  $for j in PASSES
+    IN_PASS($j) {
+    $for i in M0
+        $store(batch, stored_row, $i, panel * $SLOTS + slot, $j, sum${i}_$j);
+    $end
+    }
+  $end
+    }
 $end
 }

@@ -4,6 +4,17 @@ $# What a program's kernels share. Each use of an extension has a plain OpenCL 1
 $if DOUBLES
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 $end
+$if WORKS_IN_PASSES
+
+// A tile is sized for AVX-512's registers. Elsewhere each pass stores a part of it, and the compiler drops the rest.
+#ifdef __AVX512F__
+#define FOR_EACH_PASS(count)
+#define IN_PASS(number)
+#else
+#define FOR_EACH_PASS(count) _Pragma("unroll") for (int pass = 0; pass < count; pass++)
+#define IN_PASS(number) if (pass == number)
+#endif
+$end
 $if INTEGER_POWER
 
 INLINE long integer_power(long base, ulong exponent, bool is_signed)

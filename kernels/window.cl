@@ -38,6 +38,10 @@ $if !IS_STAGE
   $end
     const uint image = line / $ROWS, row = line % $ROWS;
 $end
+$let PASSES = WORKS_IN_PASSES ? H0 * VECTORS : 1
+$if PASSES > 1
+    FOR_EACH_PASS($PASSES) {
+$end
 $for h in H0
   $for m in M0
     $for j in VECTORS
@@ -113,10 +117,21 @@ $end
 $if IS_STAGE
     return sum0_0_0;
 $else
-  $for h in H0
-    $for m in M0
-      $for j in VECTORS
+  $if PASSES > 1
+    $for pass in PASSES
+    IN_PASS($pass) {
+      $for m in M0
+        $store(image, row, ${pass / VECTORS}, column, $m, block, ${pass % VECTORS}, sum${pass / VECTORS}_${m}_${pass % VECTORS});
+      $end
+    }
+    $end
+    }
+  $else
+    $for h in H0
+      $for m in M0
+        $for j in VECTORS
     $store(image, row, $h, column, $m, block, $j, sum${h}_${m}_$j);
+        $end
       $end
     $end
   $end

@@ -100,6 +100,10 @@ static void fill_product(const Problem *problem, const Target *target, Schedule 
 static Schedule schedule_by_rules(const Problem *problem, const Target *target, const Schedule *forced) {
     const Architecture *architecture = target->architecture;
     Schedule schedule = *forced;
+    if (architecture->preferred_schedule && forced->fuse != 1 && forced->stage <= 0 && forced->split <= 1) {
+        Schedule preferred = architecture->preferred_schedule(problem, forced->method);
+        schedule = fill_schedule(schedule, &preferred);
+    }
     Work work = WORK_PRODUCT;
     if (schedule.method == METHOD_DEPTHWISE) {
         work = WORK_DEPTHWISE;

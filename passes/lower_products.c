@@ -4,6 +4,7 @@
 #include "passes/passes.h"
 
 #include "ir/build.h"
+#include "passes/layout.h"
 #include "passes/tiling.h"
 #include "passes/winograd.h"
 #include "support/integers.h"
@@ -166,6 +167,13 @@ static Node *with_channels_last(const Problem *problem, Node *x) {
     return problem->has_channels_last_input || problem->groups * problem->inputs < 8 ? x : copy_channels_last(x);
 }
 
+// The same holds for gathering a wide vector of a transposed matrix again for each tile of rows.
+static Node *with_columns_last(const Lowering *lowering, Node *right) {
+    bool gathers_often = lowering->architecture->vector > 8 && lowering->problem->outputs >= 8 &&
+                         problem_pixels(lowering->problem) > 4 * (int64_t)lowering->schedule->m0;
+    return gathers_often && !right->is_constant && inner_axis(right) != 2 ? ir_unary(FN_COPY, right) : right;
+}
+
 static Node *lower(Node *node, void *state) {
     const CompileOptions *options = state;
     Decision *decision = node->decision;
@@ -173,7 +181,7 @@ static Node *lower(Node *node, void *state) {
         return node;
     Lowering lowering = {decision, &decision->problem, &decision->schedule, options->target->architecture};
     if (node->op == OP_MATMUL)
-        return contract(&lowering, node->inputs[0], node->inputs[1]);
+        return contract(&lowering, node->inputs[0], with_columns_last(&lowering, node->inputs[1]));
     Schedule as_stage;
     if (decision->host && !is_depthwise(lowering.problem)) {
         as_stage = expansion_schedule(decision->host);

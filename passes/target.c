@@ -1,6 +1,7 @@
 // docs/targets.md explains the rows.
 #include "passes/target.h"
 
+#include "passes/target_cpu.h"
 #include "passes/target_mali.h"
 #include "support/nearest.h"
 
@@ -25,20 +26,12 @@ static void wide_local_size(Work work, const int64_t *range, int *local) {
     set_size(local, work == WORK_OTHER ? 128 : 16, work == WORK_OTHER ? 1 : 8, 1);
 }
 
-// A group runs on one thread, item after item, so the items of a product share a panel of weights in the cache.
-static void cpu_local_size(Work work, const int64_t *range, int *local) {
-    (void)range;
-    set_size(local, work == WORK_OTHER ? 64 : 1, work == WORK_PRODUCT ? 8 : 1, 1);
-}
-
 // By precision: fp32, fp16, int8 and the rest.
 static const Tile gpu_product_tiles[] = {{4, 4, 4}, {4, 4, 8}, {4, 4, 16}, {2, 2, 2}};
 static const Tile gpu_direct_tiles[] = {{4, 4, 4}, {4, 4, 4}};
 static const Tile gpu_depthwise_tiles[] = {{2, 4, 1}, {4, 4, 1}, {2, 4, 1}, {2, 4, 1}};
-// Twelve 256-bit accumulators fit AVX2's sixteen registers.
-static const Tile cpu_tiles[] = {{6, 16, 1}, {6, 16, 1}, {6, 16, 1}, {4, 8, 1}};
 
-// The machines are an Adreno 640, an H100 and two cores with AVX2.
+// The machines are an Adreno 640 and an H100.
 // clang-format off
 static const Architecture any_gpu = {
     .vector = 4, .registers = 64, .max_group = 256, .busy_items = 4096, .reduction_group = 64, .transform_lanes = 1,
@@ -53,12 +46,6 @@ static const Architecture nvidia = {
     .instructions = {[PRECISION_FP16] = INSTRUCTION_MATRIX, [PRECISION_INT8] = INSTRUCTION_MATRIX},
     .choose_local_size = wide_local_size,
     .machine = {.cores = 132, .warp = 32, .fma_lanes = 128, .threads = 2048, .registers = 65536, .local_bytes = 228e3, .cache_bytes = 30e6, .clock = 1.9, .traffic = 2800, .launch = 4700},
-};
-static const Architecture cpu = {
-    .vector = 16, .registers = 128, .max_group = 256, .busy_items = 8, .reduction_group = 1, .transform_lanes = 16,
-    .scratch_bytes = 1 << 20, .product_tiles = cpu_tiles, .direct_tiles = cpu_tiles, .depthwise_tiles = cpu_tiles,
-    .choose_local_size = cpu_local_size,
-    .machine = {.cores = 2, .warp = 1, .fma_lanes = 16, .threads = 1, .registers = 128, .local_bytes = 32e3, .cache_bytes = 8e6, .clock = 3, .traffic = 41, .launch = 2400},
 };
 // clang-format on
 
@@ -80,7 +67,7 @@ static const Target targets[] = {
     FIFTH("5thgen", "Mali-G620 and later"),
     {"adreno", "Qualcomm Adreno", &any_gpu, cautious_method, true},
     {"nvidia", "NVIDIA, from Ampere on", &nvidia, NULL, false},
-    {"cpu", "a CPU, through PoCL", &cpu, cautious_method, false},
+    {"cpu", "a CPU, through PoCL", &cpu, cpu_method, false},
     MIDGARD("t604", "Mali-T604"), MIDGARD("t628", "Mali-T628"), MIDGARD("t720", "Mali-T720"),
     MIDGARD("t760", "Mali-T760"), MIDGARD("t820", "Mali-T820"), MIDGARD("t830", "Mali-T830"),
     MIDGARD("t860", "Mali-T860"), MIDGARD("t880", "Mali-T880"),

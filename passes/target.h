@@ -42,12 +42,15 @@ typedef struct {
     int transform_lanes;       // channels that a work-item of a Winograd transform takes
     int64_t scratch_bytes;     // the most that one Winograd convolution holds between its kernels
     bool spells_out_addresses; // for a driver that may leave their arithmetic in inner loops
+    bool works_in_passes;      // a tile may outgrow `registers`: without AVX-512 it is computed in passes
     Instruction instructions[PRECISION_COUNT];
     const char *offline_extensions; // that a SPIR-V module may rely on, separated by spaces; or NULL
     Machine machine;
 
     // The default schedules. Where there are no tiles, the cost model's first choice is the default.
     const Tile *product_tiles, *direct_tiles, *depthwise_tiles; // by Precision
+    Schedule (*preferred_schedule)(const Problem *problem,
+                                   Method method); // the fields that it sets come first; or NULL
     bool interleaves_int8;
     void (*choose_local_size)(Work work, const int64_t *range, int *local);
     const NamedLocalSize *named_local_size; // or NULL

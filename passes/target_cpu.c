@@ -1,0 +1,74 @@
+// docs/cpu.md has the reasons for these rules, and what they achieve.
+#include "passes/target_cpu.h"
+
+#include "support/integers.h"
+
+enum { LANES = 16, PIXELS = 6, WINDOW_PIXELS = 4 };
+
+MethodChoice cpu_method(const Problem *problem) {
+    if (allows_method(problem, METHOD_WINOGRAD) && problem->inputs >= 32 && problem->outputs >= 24 &&
+        problem_pixels(problem) >= 128)
+        return (MethodChoice){METHOD_WINOGRAD, "Winograd is valid, with at least 32 inputs, 24 outputs and 128 pixels"};
+    if (allows_method(problem, METHOD_DIRECT) && problem_taps(problem) > 1 && problem->size[WIDTH] >= 8)
+        return (MethodChoice){METHOD_DIRECT, "rows of at least 8 pixels share the loads of a sliding window"};
+    return (MethodChoice){METHOD_GEMM, "pointwise, grouped or narrow"};
+}
+
+// Up to `most` vectors, which divide the channels' vectors if they can.
+static int channels_in_tile(int64_t channels, int most) {
+    int64_t vectors = divide_up(channels, LANES);
+    for (int count = most; count > 1; count--)
+        if (vectors % count == 0)
+            return count * LANES;
+    return vectors == 1 ? LANES : 2 * LANES;
+}
+
+static Schedule cpu_schedule(const Problem *problem, Method method) {
+    Schedule schedule = unset_schedule();
+    if (problem->precision > PRECISION_FP16)
+        return schedule;
+    if (method == METHOD_GEMM || method == METHOD_WINOGRAD) {
+        if (problem->outputs > LANES / 2)
+            schedule.n0 = channels_in_tile(problem->outputs, problem->inputs <= 128 ? 4 : 3);
+        schedule.unroll = problem->inputs < 4 ? UNSET : 4;
+        return schedule;
+    }
+    for (int axis = HEIGHT; axis <= WIDTH; axis++)
+        if (problem->kernel[axis] > 7 || problem->strides[axis] > 2 || problem->dilations[axis] > 8)
+            return schedule;
+    bool is_depthwise = method == METHOD_DEPTHWISE;
+    if (is_depthwise && problem->outputs == 1 && problem->groups > LANES / 2)
+        schedule.n0 = LANES;
+    if (!is_depthwise && problem->outputs > LANES / 2)
+        schedule.n0 = channels_in_tile(problem->outputs, 4);
+    // Two rows keep eight sums going, and share the loads of a small window.
+    bool takes_two_rows =
+        is_depthwise ? problem_taps(problem) <= 9 && problem->strides[HEIGHT] == 1 : problem->outputs <= LANES;
+    schedule.m0 = (int)min64(problem->size[WIDTH], WINDOW_PIXELS);
+    schedule.h0 = (int)min64(problem->size[HEIGHT], 1 + takes_two_rows);
+    return schedule;
+}
+
+// A group runs on one thread, item after item. So it should be long enough to be worth starting, and its items should
+// share what is in the first cache: a panel of weights, or the same pixels.
+static void cpu_local_size(Work work, const int64_t *range, int *local) {
+    if (work == WORK_OTHER)
+        set_size(local, 64, 1, 1);
+    else if (work == WORK_PRODUCT || work == WORK_DIRECT)
+        set_size(local, 1, 8, 1);
+    else
+        set_size(local, (int)min64(range[0], 8), 4, 1);
+}
+
+// Twelve 256-bit accumulators fit AVX2's sixteen registers.
+static const Tile tiles[] = {{PIXELS, LANES, 1}, {PIXELS, LANES, 1}, {PIXELS, LANES, 1}, {4, 8, 1}};
+
+// The machine is two cores with AVX2.
+// clang-format off
+const Architecture cpu = {
+    .vector = LANES, .registers = 128, .max_group = 256, .busy_items = 8, .reduction_group = 1, .transform_lanes = LANES,
+    .scratch_bytes = 1 << 20, .product_tiles = tiles, .direct_tiles = tiles, .depthwise_tiles = tiles,
+    .preferred_schedule = cpu_schedule, .choose_local_size = cpu_local_size, .works_in_passes = true,
+    .machine = {.cores = 2, .warp = 1, .fma_lanes = 16, .threads = 1, .registers = 128, .local_bytes = 32e3, .cache_bytes = 8e6, .clock = 3, .traffic = 41, .launch = 2400},
+};
+// clang-format on
