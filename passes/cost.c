@@ -7,50 +7,56 @@
 
 // Fitted to the times of single kernels, as docs/performance.md describes.
 // In clocks:
-static const double memory_wait = 230;   // for one load from the shared cache
-static const double barrier_wait = 40;   // at one barrier
-static const double lone_issue = 2.2;    // between the instructions of a warp that has the core to itself
+static const double memory_wait = 370;   // for one load from the shared cache
+static const double barrier_wait = 250;  // at one barrier
+static const double lone_issue = 1.8;    // between the instructions of a warp that has the core to itself
 static const double busy_issue = 1.2;    // between instructions, when warps take turns
-static const double matrix_issue = 7;    // between matrix instructions
-static const double first_fetch = 1.3;   // for each instruction, the first time that it runs
-static const double group_start = 37;    // to start a group
-static const double local_load = 2.4;    // the least that a vector load occupies the first cache
-static const double line_access = 0.93;     // for each line of the first cache that an access touches
-static const double kernel_start = 6700; // before the first instruction and after the last
+static const double matrix_issue = 11;   // between matrix instructions
+static const double first_fetch = 1.5;   // for each instruction, the first time that it runs
+static const double group_start = 98;    // to start a group
+static const double local_load = 1.5;    // the least that a vector load occupies the first cache
+static const double line_access = 1.3;   // for each line of the first cache that an access touches
+static const double kernel_start = 6100; // before the first instruction and after the last
 // In instructions:
-static const double plain_load = 2.3;     // a load and its address
-static const double window_load = 10;    // the same with a border to check
-static const double scattered_load = 49; // the same where each lane has an address of its own
-static const double stage_tap = 19;      // one tap of a depthwise stage, for four channels
-static const double conversion = 1;     // of one half to float
-static const double epilogue = 23;       // for each result
-static const double slow_activation = 16;
-static const double product_setup = 25;
-static const double window_setup = 15;
-static const double tile_turn = 48; // a turn of the loop over staged tiles
-static const double split_sum = 6.3;  // for each sum that work-items share
+static const double plain_load = 10;     // a load and its address
+static const double window_load = 3.5;   // the same with a border to check
+static const double scattered_load = 21; // the same where each lane has an address of its own
+static const double widened_load = 67;
+static const double stage_tap = 20;    // one tap of a depthwise stage, for four channels
+static const double conversion = 0.29; // of one half to float
+static const double epilogue = 5.7;    // for each result
+static const double slow_activation = 23;
+static const double product_setup = 30;
+static const double window_setup = 31;
+static const double tile_turn = 5.5; // a turn of the loop over staged tiles
+static const double split_sum = 7.7; // for each sum that work-items share
 // In registers:
 static const double spare_registers = 11;
-static const double operand_registers = 1.2; // for each value that a step multiplies
-static const double staged_registers = 3.7;  // for each vector on its way to local memory
-static const double stage_registers = 15;
-static const double unrolled_registers = 0.52;
-static const double window_registers = 1.6; // for each value in a row of the window
+static const double operand_registers = 1.4; // for each value that a step multiplies
+static const double staged_registers = 2.5;  // for each vector on its way to local memory
+static const double border_registers = 1.5;
+static const double stage_registers = 18;
+static const double unrolled_registers = 0.18;
+static const double window_registers = 0.8; // for each value in a row of the window
 // In waits:
-static const double end_waits = 0.83;
-static const double step_waits = 8.5; // in a turn of an unstaged loop
-static const double tile_waits = 1.4;
-static const double stage_waits = 0.68;     // more, for each pixel of a stage
-static const double window_waits = 0.03; // for each load
-static const double source_waits = 0.3;
+static const double end_waits = 0.35;
+static const double residual_waits = 5.6;
+static const double ragged_waits = 0.94;
+static const double step_waits = 5.1; // in a turn of an unstaged loop
+static const double tile_waits = 0.8;
+static const double stage_waits = 0.35;   // more, for each pixel of a stage
+static const double window_waits = 0.038; // for each load
+static const double source_waits = 0.58;
 // The rest:
-static const double shared_bytes = 47;     // that a core draws from the shared cache in a clock
-static const double unstaged_misses = 0.84; // the share of a group's repeated loads that miss the first cache
-static const double window_misses = 0.17;
-static const double cached_share = 0.78;    // of memory's time, for tensors that fit the shared cache
-static const double transform_share = 0.89; // of a copy's time, for Winograd's transforms
-static const double transform_start = 4400;
-static const double tail_share = 0.8; // of a partly filled last wave, that counts as if it were full
+static const double shared_bytes = 67;     // that a core draws from the shared cache in a clock
+static const double unstaged_misses = 1.5; // the share of a group's repeated loads that miss the first cache
+static const double window_misses = 0.27;
+static const double cached_share = 0.67;   // of memory's time, for tensors that fit the shared cache
+static const double transform_share = 0.9; // of a copy's time, for Winograd's transforms
+static const double transform_start = 5300;
+static const double lockstep = 1.7; // of the time that a lone group's resources do not overlap
+static const double lone_group = 0.1;
+static const double tail_share = 0.88; // of a partly filled last wave, that counts as if it were full
 
 // What one kernel asks of the device. The counts are for one work-item.
 typedef struct {
@@ -60,6 +66,7 @@ typedef struct {
     double cache_clocks;    // that its warp occupies the first cache and local memory
     double waits, barriers; // one after the other
     double group_bytes;     // that a whole group draws from the shared cache
+    double end_bytes;       // of those, what it moves after its last barrier
     double memory_bytes;    // of the whole kernel
 } Demand;
 
@@ -76,9 +83,13 @@ static double wave_clocks(const Demand *demand, const Machine *machine, double g
     double warps = groups * ceil(demand->threads / machine->warp);
     double turns = ceil(warps * machine->warp / machine->fma_lanes);
     double alone = demand->waits * memory_wait + demand->barriers * barrier_wait + demand->instructions * lone_issue;
-    return cbrt(cube(turns * demand->instructions * busy_issue) +
-                cube(turns * demand->matrix_instructions * matrix_issue) + cube(warps * demand->cache_clocks) +
-                cube(groups * demand->group_bytes / shared_bytes) + cube(groups * group_start) + cube(alone));
+    double busy = cbrt(cube(turns * demand->instructions * busy_issue) +
+                       cube(turns * demand->matrix_instructions * matrix_issue) + cube(warps * demand->cache_clocks));
+    double moving = groups * demand->group_bytes / shared_bytes;
+    // A group's warps load, multiply and store in step, so only other groups can fill the gaps.
+    double gaps =
+        demand->barriers ? lockstep * demand->end_bytes / shared_bytes + lone_group * busy / (groups * groups) : 0;
+    return cbrt(cube(busy) + cube(moving) + cube(groups * group_start) + cube(alone)) + gaps;
 }
 
 static double memory_clocks(double bytes, const Machine *machine) {
@@ -103,6 +114,10 @@ static double kernel_clocks(const Demand *demand, const Architecture *architectu
 
 static double stored_size(const Problem *problem) {
     return problem->precision == PRECISION_FP16 ? 2 : type_size(problem->type);
+}
+
+static double finishing(const Problem *problem) {
+    return epilogue + problem->has_slow_epilogue * slow_activation;
 }
 
 static double input_elements(const Problem *problem) {
@@ -133,7 +148,7 @@ static LeftRead left_read(const Problem *problem, const Schedule *schedule) {
     if (schedule->method == METHOD_WINOGRAD)
         return (LeftRead){plain_load, 1, 0};
     if (schedule->widen)
-        return (LeftRead){k0 / 4 * window_load, k0 / 4, 0};
+        return (LeftRead){k0 / 4 * widened_load, k0 / 4, 0};
     if (problem->inputs % schedule->k0 || (!problem->has_channels_last_input && problem->inputs < 8))
         return (LeftRead){k0 * scattered_load, k0, 0};
     return (LeftRead){(problem_taps(problem) > 1 ? window_load : plain_load) + converts * k0 * conversion, 1, 0};
@@ -162,15 +177,16 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
         .instructions = steps * (multiplies + lefts + rights) + product_setup,
         .matrix_instructions = is_matrix ? steps * multiplies : 0,
         .waits = end_waits,
-        .group_bytes =
-            (depth * (tiling->group_rows + tiling->group_columns) + tiling->group_rows * tiling->group_columns) * size,
+        .end_bytes = (1 + problem->has_residual) * tiling->group_rows * tiling->group_columns * size,
     };
+    demand.group_bytes = depth * (tiling->group_rows + tiling->group_columns) * size + demand.end_bytes;
     if (schedule->stage) {
         double tiles = depth / schedule->stage, row_vectors = (double)schedule->stage / schedule->k0;
         double left = ceil(tiling->group_rows * row_vectors / tiling->threads);
         double right = ceil(row_vectors * words * tiling->group_columns / tiling->vector / tiling->threads);
         double fetch = left * (read.instructions + 1) + right * (plain_load + 1);
-        demand.registers += staged_registers * (left + right);
+        demand.registers +=
+            staged_registers * (left + right) + (problem_taps(problem) > 1) * left * read.loads * border_registers;
         demand.instructions += tiles * (fetch + tile_turn);
         demand.code = steps / tiles * multiplies + fetch * fmin(tiles, 2);
         demand.cache_clocks =
@@ -180,7 +196,8 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
         demand.barriers = tiles;
     } else {
         double unrolled = fmin(schedule->unroll, steps);
-        demand.registers += (unrolled - 1) * unrolled_registers * 4 * (lefts + rights);
+        demand.registers += (unrolled - 1) * unrolled_registers * 4 * (lefts + rights) +
+                            (problem_taps(problem) > 1) * lefts * read.loads * border_registers;
         demand.instructions += steps * (lefts * read.instructions + 3);
         demand.code = unrolled * (multiplies + lefts * read.instructions);
         demand.cache_clocks = steps * (lefts * read.loads * access_clocks(down * deep, down) +
@@ -196,9 +213,11 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
         demand.cache_clocks += m0 * n0 * 2;
         demand.barriers += 2;
     }
-    demand.instructions += results * epilogue;
-    demand.code += results * epilogue;
-    demand.cache_clocks += results / tiling->vector * access_clocks(32, 32 / across);
+    demand.instructions += results * finishing(problem);
+    demand.code += results * finishing(problem);
+    bool is_ragged = tiling->rows % tiling->group_rows && schedule->split == 1;
+    demand.waits += problem->has_residual * (residual_waits + is_ragged * ragged_waits * results / 4);
+    demand.cache_clocks += (1 + problem->has_residual) * results / tiling->vector * access_clocks(32, 32 / across);
     return demand;
 }
 
@@ -221,7 +240,8 @@ static double product_nanoseconds(const Problem *problem, const Schedule *schedu
     double inputs = is_winograd ? (double)(tiling.batch * tiling.rows) * depth : input_elements(problem);
     if (schedule->fuse)
         inputs *= (double)(problem->stage_stride * problem->stage_stride);
-    demand.memory_bytes = (outputs + inputs + (double)(tiling.batch * tiling.columns) * depth) * size;
+    demand.memory_bytes =
+        (outputs * (1 + problem->has_residual) + inputs + (double)(tiling.batch * tiling.columns) * depth) * size;
     double time = launched_nanoseconds(kernel_clocks(&demand, architecture), machine);
     if (schedule->widen || schedule->interleave)
         time += transform_nanoseconds(2.3 * inputs * size, machine);
@@ -259,8 +279,8 @@ static double window_nanoseconds(const Problem *problem, const Schedule *schedul
         .registers = sums + window_registers * tiling.span[1] * (is_direct ? k0 : n0) +
                      operand_registers * fmin(weight_loads, schedule->h0 > 1 ? 25 : 4) * tiling.vector +
                      spare_registers,
-        .instructions = turns * turn + sums * epilogue + window_setup,
-        .code = turn + sums * epilogue,
+        .instructions = turns * turn + sums * finishing(problem) + window_setup,
+        .code = turn + sums * finishing(problem),
         .cache_clocks = turns * weight_loads * access_clocks(0, line_count) + sums / tiling.vector * channel_clocks,
         .waits = turns * (step_waits + (loads + weight_loads) * window_waits) + end_waits,
     };

@@ -17,6 +17,7 @@ typedef struct {
     int64_t inputs, outputs; // channels in each group
     int64_t size[MAX_SPATIAL_RANK];
     int64_t kernel[MAX_SPATIAL_RANK], strides[MAX_SPATIAL_RANK], dilations[MAX_SPATIAL_RANK];
+    bool has_residual, has_slow_epilogue; // its store reads another tensor, or computes a costly function
     // Of the convolution that could run inside this one's loads, if there is one: see stages.h.
     int64_t stage_taps, stage_stride; // of a depthwise one
     int64_t stage_inputs;             // of a pointwise one
