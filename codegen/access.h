@@ -8,6 +8,10 @@ Value read_node(Routine *routine, const Node *node, Point point);
 // Of an elementwise node's operand, which may be broadcast.
 Point operand_point(const Node *operand, Point point);
 
+// Takes a point from one shape to another of the same size. With a routine, long positions get names in it; false if
+// that would hide the lane.
+bool reshape_point(Routine *routine, Shape from, Shape to, Point *point);
+
 // The routine returns the node's elements. Coordinates that can pass `limits`, unless that is NULL, are clamped.
 void finish_reader(Routine *routine, const Node *node, Point point, const Shape *limits);
 

@@ -13,9 +13,13 @@ typedef struct {
     int64_t scale, count, stride;
 } Unrolling;
 
+// The bases whose coordinates all lie below `size`.
+static int64_t count_bases(Unrolling unrolling, int64_t size) {
+    return divide_up(max64(size - (unrolling.count - 1) * unrolling.stride, 0), unrolling.scale);
+}
+
 static Index unrolled(Routine *routine, const char *base, const char *literal, Unrolling unrolling, int64_t size) {
-    int64_t bases = (size - 1 - (unrolling.count - 1) * unrolling.stride) / unrolling.scale + 1;
-    Index first = index_scale(routine_parameter(routine, base, bases), unrolling.scale);
+    Index first = index_scale(routine_parameter(routine, base, count_bases(unrolling, size)), unrolling.scale);
     return index_join(routine_literal(routine, literal, unrolling.count), unrolling.stride, first);
 }
 
@@ -100,18 +104,43 @@ static const char *write_right(const Contraction *contraction) {
     return finish_operand(routine, right, point, is_packed ? NULL : &right->shape, contraction->form);
 }
 
-static void write_store(const Contraction *contraction) {
+static const Routine *write_store(const Contraction *contraction, const char *name, int64_t rows, int64_t slots) {
     const ProductTiling *tiling = &contraction->tiling;
     bool is_split = contraction->schedule->split > 1;
     Unrolling single = {1, 1, 1};
-    Routine *routine = begin_routine(contraction->writer, "store");
+    Routine *routine = begin_routine(contraction->writer, name);
     Point point = origin_point(routine->context, tiling->vector);
     point.at[0] = routine_parameter(routine, "batch", tiling->batch);
-    point.at[1] = unrolled(routine, "row", "i", is_split ? single : contraction->own_rows, contraction->padded_rows);
-    Index column = unrolled(routine, "column", "j", is_split ? single : contraction->own_slots,
-                            contraction->panels * contraction->slots);
+    point.at[1] = unrolled(routine, "row", "i", is_split ? single : contraction->own_rows, rows);
+    Index column = unrolled(routine, "column", "j", is_split ? single : contraction->own_slots, slots);
     point.at[2] = index_join(column, point.lanes, index_lane(routine->context, point.lanes));
     finish_store(routine, point, limits_of(contraction, contraction->product));
+    return routine;
+}
+
+static bool loads_activations(const Routine *routine) {
+    for (int i = 0; i < routine->writer->parameters.count; i++) {
+        const Parameter *parameter = &routine->writer->parameters.items[i];
+        if (routine->uses[i] && !parameter->is_written && parameter->buffer->kind != BUFFER_WEIGHTS)
+            return true;
+    }
+    return false;
+}
+
+// A store that loads a residual gets a second form, without tests, for work-items whose results all exist.
+static void write_stores(const Contraction *contraction) {
+    const ProductTiling *tiling = &contraction->tiling;
+    int64_t slots = contraction->panels * contraction->slots, real_slots = tiling->columns / tiling->vector;
+    const Routine *store = write_store(contraction, "store", contraction->padded_rows, slots);
+    int64_t whole_rows = count_bases(contraction->own_rows, tiling->rows);
+    int64_t whole_slots = count_bases(contraction->own_slots, real_slots);
+    bool is_ragged = contraction->padded_rows > tiling->rows || slots > real_slots;
+    bool has_two_forms = is_ragged && whole_rows && whole_slots && contraction->schedule->split == 1 &&
+                         !contraction->writer->architecture->works_in_passes && loads_activations(store);
+    if (has_two_forms)
+        write_store(contraction, "store_whole", tiling->rows, real_slots);
+    template_number(&contraction->writer->template, "WHOLE_ROWS", has_two_forms * whole_rows);
+    template_number(&contraction->writer->template, "WHOLE_SLOTS", whole_slots);
 }
 
 static Contraction describe_contraction(Writer *writer) {
@@ -155,7 +184,7 @@ void write_contraction(Writer *writer) {
     Template *template = &writer->template;
     template_text(template, "LEFT", write_left(&contraction));
     template_text(template, "RIGHT", write_right(&contraction));
-    write_store(&contraction);
+    write_stores(&contraction);
 
     const char *sum = register_type(contraction.product->type);
     bool is_matrix = schedule->instruction == INSTRUCTION_MATRIX,

@@ -27,16 +27,38 @@ Point operand_point(const Node *operand, Point point) {
 
 // Each of these takes a point in a node to the point in its input. They return false where lanes would part ways.
 
-static bool through_reshape(Routine *routine, const Node *node, Point *point) {
-    Index position = index_flatten(routine->context, point->at, node->shape);
-    bool has_lane = index_has_lane(position);
-    if (strlen(index_key(position)) > (has_lane ? LONGEST_VECTOR_POSITION : LONGEST_POSITION)) {
-        if (has_lane)
-            return false;
-        position = define_index(routine, index_text(position), shape_count(node->shape));
+static Shape axes_between(Shape shape, int begin, int end) {
+    Shape part = {.rank = end - begin};
+    memcpy(part.dims, shape.dims + begin, (size_t)part.rank * sizeof *part.dims);
+    return part;
+}
+
+// Each run of axes that the shapes share is converted alone, so a coordinate that is out of range, under a condition,
+// does not carry into the others.
+bool reshape_point(Routine *routine, Shape from, Shape to, Point *point) {
+    Point result = origin_point(point->at[0].context, point->lanes);
+    for (int from_end = from.rank, to_end = to.rank; from_end > 0 && to_end > 0;) {
+        int from_begin = from_end - 1, to_begin = to_end - 1;
+        int64_t from_size = from.dims[from_begin], to_size = to.dims[to_begin];
+        while (from_size != to_size) {
+            if (from_size < to_size)
+                from_size *= from.dims[--from_begin];
+            else
+                to_size *= to.dims[--to_begin];
+        }
+        Index position =
+            index_flatten(point->at[0].context, point->at + from_begin, axes_between(from, from_begin, from_end));
+        bool has_lane = index_has_lane(position);
+        if (routine && strlen(index_key(position)) > (has_lane ? LONGEST_VECTOR_POSITION : LONGEST_POSITION)) {
+            if (has_lane)
+                return false;
+            position = define_index(routine, index_text(position), from_size);
+        }
+        index_unflatten(position, axes_between(to, to_begin, to_end), result.at + to_begin);
+        from_end = from_begin;
+        to_end = to_begin;
     }
-    *point = origin_point(routine->context, point->lanes);
-    index_unflatten(position, node->inputs[0]->shape, point->at);
+    *point = result;
     return true;
 }
 
@@ -188,7 +210,7 @@ static bool try_read(Routine *routine, const Node *node, Point point, Yield yiel
         return try_load(routine, place, point, value);
     switch (node->op) {
     case OP_RESHAPE:
-        if (!through_reshape(routine, node, &point))
+        if (!reshape_point(routine, node->shape, node->inputs[0]->shape, &point))
             return false;
         *value = read_as(routine, node->inputs[0], point, yield);
         return true;
@@ -222,6 +244,12 @@ static Value read_in_halves(Routine *routine, const Node *node, Point point, Yie
     return join_halves(routine, yield.as_words ? TYPE_I32 : node->type, lower, upper, yield_lanes(point.lanes, yield));
 }
 
+static bool is_stored_as(const Routine *routine, const Node *node, Type type) {
+    while (!place_of(routine, node) && node->op >= OP_RESHAPE && node->op <= OP_CONCAT)
+        node = node->inputs[0];
+    return place_of(routine, node) && place_of(routine, node)->buffer->type == type;
+}
+
 static const char *point_key(const Node *node, Point point, Yield yield) {
     Text key = {.context = point.at[0].context};
     text_print(&key, "%d %d", point.lanes, yield.as_words);
@@ -233,6 +261,10 @@ static const char *point_key(const Node *node, Point point, Yield yield) {
 static Value read_as(Routine *routine, const Node *node, Point point, Yield yield) {
     if (node->op == OP_CONSTANT && !yield.as_words)
         return literal(routine->context, node->type, node->data);
+    if (node->op == OP_CONSTANT && memcmp(node->data, &(int64_t){0}, (size_t)type_size(node->type)) == 0)
+        return (Value){
+            format(routine->context, "(%s)0", vector_type(routine->context, "int", yield_lanes(point.lanes, yield))),
+            yield_lanes(point.lanes, yield)};
     if (!yield.as_words && !has_lane(&point))
         point.lanes = 1;
     const char *key = point_key(node, point, yield);
@@ -241,10 +273,8 @@ static Value read_as(Routine *routine, const Node *node, Point point, Yield yiel
             return routine->known.items[i].value;
     Value value;
     if (node->op == OP_CONSTANT || !try_read(routine, node, point, yield, &value)) {
-        const Place *place = place_of(routine, node);
-        bool has_words_in_memory =
-            place && place->buffer->type == yield.words && has_lane(&point) && yield_lanes(point.lanes, yield) > 1;
-        if (yield.as_words && !has_words_in_memory)
+        if (yield.as_words &&
+            !(is_stored_as(routine, node, yield.words) && has_lane(&point) && yield_lanes(point.lanes, yield) > 1))
             value = pack_words(routine, read_node(routine, node, point), point.lanes, yield);
         else
             value = read_in_halves(routine, node, point, yield);

@@ -54,11 +54,8 @@ static bool find_points(const Kernel *kernel, Shape limits, Step *steps) {
         if (node->op == OP_VIEW && !into_view(node, &steps[i].point, &steps[i].kept))
             return false;
         steps[i].branch = steps[i].kept.length ? i : source->branch;
-        if (node->op == OP_RESHAPE) {
-            steps[i].point = origin_point(context, source->point.lanes);
-            index_unflatten(index_flatten(context, source->point.at, source->node->shape), node->shape,
-                            steps[i].point.at);
-        }
+        if (node->op == OP_RESHAPE)
+            reshape_point(NULL, source->node->shape, node->shape, &steps[i].point);
     }
     return true;
 }

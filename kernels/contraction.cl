@@ -214,14 +214,14 @@ $else
         local $RIGHT *right_tile = (local $RIGHT *)(shared + ${BUFFERS * LEFT_BYTES / 16}) + (tap & 1) * $RIGHT_SIZE;
   $for pass in LEFT_PASSES
     $use if_left_pass
-        left_tile[(loaded_row + ${pass * LEFT_PER_PASS}) * $LEFT_STRIDE + loaded_step] = next_left$pass;
+        (left_tile + (loaded_row * $LEFT_STRIDE + loaded_step))[${pass * LEFT_PER_PASS * LEFT_STRIDE}] = next_left$pass;
   $end
   $for pass in RIGHT_PASSES
     $use if_right_pass
-    $if MATRIX
+    $if MATRIX && RIGHT_PER_PASS % 4
         right_tile[thread + ${pass * RIGHT_PER_PASS * SLOTS} + (loaded_word + ${pass * RIGHT_PER_PASS}) / 4 * 2] = next_right$pass;
     $else
-        right_tile[thread + ${pass * RIGHT_PER_PASS * SLOTS}] = next_right$pass;
+        (right_tile + (thread + loaded_word / 4 * ${2 * MATRIX}))[${pass * RIGHT_PER_PASS * SLOTS + pass * RIGHT_PER_PASS / 2 * MATRIX}] = next_right$pass;
     $end
   $end
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -257,6 +257,17 @@ $if SPLIT > 1
     }
   $end
 $else
+  $if WHOLE_ROWS
+    // Without a test around each store, their loads can all be under way together.
+    if (first_row + stored_row < ${WHOLE_ROWS - PAIR + 1} && panel * $SLOTS + slot < $WHOLE_SLOTS) {
+    $for i in M0
+      $for j in VECTORS
+        $store_whole(batch, first_row + stored_row + ${i % PAIR}, ${i / PAIR}, panel * $SLOTS + slot, $j, sum${i}_$j);
+      $end
+    $end
+        return;
+    }
+  $end
   $for i in PASSES > 1 ? 0 : M0
     $for j in VECTORS
     $store(batch, first_row + stored_row + ${i % PAIR}, ${i / PAIR}, panel * $SLOTS + slot, $j, sum${i}_$j);

@@ -41,7 +41,6 @@ static const double window_registers = 0.8; // for each value in a row of the wi
 // In waits:
 static const double end_waits = 0.35;
 static const double residual_waits = 5.6;
-static const double ragged_waits = 0.94;
 static const double step_waits = 5.1; // in a turn of an unstaged loop
 static const double tile_waits = 0.8;
 static const double stage_waits = 0.35;   // more, for each pixel of a stage
@@ -215,8 +214,7 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
     }
     demand.instructions += results * finishing(problem);
     demand.code += results * finishing(problem);
-    bool is_ragged = tiling->rows % tiling->group_rows && schedule->split == 1;
-    demand.waits += problem->has_residual * (residual_waits + is_ragged * ragged_waits * results / 4);
+    demand.waits += problem->has_residual * residual_waits;
     demand.cache_clocks += (1 + problem->has_residual) * results / tiling->vector * access_clocks(32, 32 / across);
     return demand;
 }
@@ -277,7 +275,7 @@ static double window_nanoseconds(const Problem *problem, const Schedule *schedul
         .groups = ceil((double)(tiling.range[0] * tiling.range[1] * tiling.range[2]) / threads),
         .threads = threads,
         .registers = sums + window_registers * tiling.span[1] * (is_direct ? k0 : n0) +
-                     operand_registers * fmin(weight_loads, schedule->h0 > 1 ? 25 : 4) * tiling.vector +
+                     operand_registers * (schedule->h0 > 1 ? weight_loads : fmin(weight_loads, 4)) * tiling.vector +
                      spare_registers,
         .instructions = turns * turn + sums * finishing(problem) + window_setup,
         .code = turn + sums * finishing(problem),
