@@ -28,10 +28,14 @@ static bool into_view(const Node *view, Point *point, Text *kept) {
     for (int from = 0; from < view->inputs[0]->shape.rank; from++) {
         int64_t start = view->view.start[from], size = 1;
         for (int axis = 0; axis < view->shape.rank; axis++) {
-            if (view->view.source[axis] == from) {
-                point->at[axis] = index_offset(source.at[from], -start);
-                size = view->shape.dims[axis];
-            }
+            if (view->view.source[axis] != from)
+                continue;
+            int64_t step = view->view.step[axis];
+            Index offset = index_offset(source.at[from], -start);
+            if ((step > 1 && index_has_lane(offset)) || !require_range(kept, index_modulo(offset, step), 1, 0, 1))
+                return false;
+            point->at[axis] = index_divide(offset, step);
+            size = (view->shape.dims[axis] - 1) * step + 1;
         }
         if (size < view->inputs[0]->shape.dims[from] &&
             !require_range(kept, source.at[from], source.lanes, start, start + size))

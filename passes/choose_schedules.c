@@ -21,6 +21,8 @@ typedef struct {
 typedef struct {
     const Options *options;
     Node *stage;
+    const Node *product; // the latest one that the node follows element by element, or NULL
+    bool has_residual, has_slow_epilogue;
     double chain_gain; // the most that this layer and those before it can save, since none is both stage and host
 } Link;
 
@@ -47,8 +49,9 @@ static void weigh_fusion(Context *context, Options *found, const CompileOptions 
 // Networks repeat their layers, and ranking the candidates is most of the compiler's time.
 static const Options *find_options(Context *context, Options **known, const Problem *problem,
                                    const CompileOptions *options) {
-    const char *name = format(context, "%s %d %d %g", problem_key(context, problem, ""), problem->type,
-                              problem->has_channels_last_input, problem->stage_nanoseconds);
+    const char *name =
+        format(context, "%s %d %d %d %d %g", problem_key(context, problem, ""), problem->type, problem->has_residual,
+               problem->has_slow_epilogue, problem->has_channels_last_input, problem->stage_nanoseconds);
     Options *found;
     HASH_FIND_STR(*known, name, found);
     if (!found) {
@@ -68,17 +71,45 @@ static double gain_as_host(const Link *links, const Link *link) {
     return link->stage ? link->options->gain + chain_gain(links, links[link->stage->id].stage) : 0;
 }
 
+static bool is_product(const Node *node) {
+    return (node->op == OP_CONV || node->op == OP_MATMUL) && !node->is_constant;
+}
+
+// Foresees what fusion will put in each product's store.
+static void find_epilogues(NodeList nodes, Link *links) {
+    for (int id = 0; id < nodes.count; id++) {
+        const Node *node = nodes.items[id], *product = is_product(node) ? node : NULL;
+        bool follows = node->op == OP_ELEMENTWISE || node->op == OP_RESHAPE;
+        for (int i = 0; i < node->input_count && follows; i++) {
+            const Node *earlier = links[node->inputs[i]->id].product;
+            product = earlier && (!product || earlier->id > product->id) ? earlier : product;
+        }
+        if (!product || shape_count(product->shape) != shape_count(node->shape))
+            continue;
+        links[id].product = product;
+        for (int i = 0; i < node->input_count && node->op == OP_ELEMENTWISE; i++) {
+            const Node *input = node->inputs[i];
+            links[product->id].has_residual |=
+                links[input->id].product != product && shape_equal(input->shape, node->shape) && !input->is_constant;
+            links[product->id].has_slow_epilogue |= is_slow_function(node->function);
+        }
+    }
+}
+
 void choose_schedules(Program *program) {
     Context *context = program->graph->context;
     NodeList nodes = program->graph->nodes;
     Link *links = NEW_ARRAY(context, Link, nodes.count);
     Options *known = NULL;
+    find_epilogues(nodes, links);
     for (int id = 0; id < nodes.count; id++) {
         Node *node = nodes.items[id];
-        if ((node->op != OP_CONV && node->op != OP_MATMUL) || node->is_constant)
+        if (!is_product(node))
             continue;
         Link *link = &links[id];
         Problem problem = describe_problem(node, program->options);
+        problem.has_residual = link->has_residual;
+        problem.has_slow_epilogue = link->has_slow_epilogue;
         link->stage = stage_before(node, &problem);
         if (link->stage) {
             const Decision *before = link->stage->decision;

@@ -2,6 +2,7 @@
 // its latest operand, if all else that it needs is ready before that kernel runs.
 #include "passes/fuse.h"
 
+#include "passes/layout.h"
 #include "passes/passes.h"
 #include "support/integers.h"
 
@@ -16,13 +17,15 @@ bool is_crop(const Node *node) {
     return node->op == OP_VIEW && shape_count(node->shape) < shape_count(node->inputs[0]->shape);
 }
 
-// Whether each element of the view's input has at most one place in the view, found without dividing.
+// Whether each element of the view's input has at most one place in the view. A stride may not part a vector's lanes.
 static bool is_reordering(const Node *node) {
     AxisSet sources = 0;
     for (int axis = 0; axis < node->shape.rank; axis++) {
         if (node->shape.dims[axis] == 1)
             continue;
-        if (node->view.step[axis] != 1 || has_axis(sources, node->view.source[axis]))
+        int64_t step = node->view.step[axis];
+        if (step < 1 || has_axis(sources, node->view.source[axis]) ||
+            (step > 1 && node->view.source[axis] == inner_axis(node->inputs[0])))
             return false;
         sources |= 1U << node->view.source[axis];
     }

@@ -1,24 +1,89 @@
-// Joins matrix products of one input with constant weights, such as attention's queries, keys and values, into one.
+// Joins products of one input with constant weights into one: attention's queries, keys and values, the branches of
+// fire and inception modules, detection heads. The launch then finishes each part on its own.
 #include "passes/passes.h"
 
 #include "ir/build.h"
+#include "passes/choose.h"
+#include "passes/cost.h"
 #include "passes/precision.h"
 
-// A pair is usually a gate and what it multiplies, and their product is free only in the second of two launches.
-enum { FEWEST_JOINED = 3, MOST_JOINED = 4 };
+// A pair of matrix products is usually a gate and what it multiplies, which is free only in the second of two launches.
+enum { FEWEST_MATRICES = 3, MOST_JOINED = 4 };
 // No vector then straddles two parts.
-enum { COLUMN_MULTIPLE = 16 };
+enum { COLUMN_MULTIPLE = 16, CHANNEL_MULTIPLE = 4 };
 
 typedef struct {
-    Node *weights[MOST_JOINED], *first, *joined;
+    Node *parts[MOST_JOINED], *joined;
+    Node *widest; // the convolution whose window holds the others'
     int count;
-    int64_t columns_taken;
+    int64_t outputs, outputs_taken;
 } Group;
 
-static bool can_join(Node *node, const CompileOptions *options) {
-    return node->op == OP_MATMUL && !node->is_constant && type_is_float(node->type) && node->inputs[1]->is_constant &&
-           node->shape.dims[2] % COLUMN_MULTIPLE == 0 && !is_kept_fp32(node, options) &&
+bool can_join_weights(const Node *node, const CompileOptions *options) {
+    return (node->op == OP_MATMUL || (node->op == OP_CONV && node->conv.groups == 1)) && !node->is_constant &&
+           type_is_float(node->type) && node->inputs[1]->is_constant && !is_kept_fp32(node, options) &&
            (!wants_half(node, options) || fits_half(node->inputs[1]));
+}
+
+static int output_axis(const Node *product) {
+    return product->op == OP_CONV ? 1 : 2;
+}
+
+// Behind a convolution's padding, or a matrix product's reshape.
+static Node *shared_input(const Node *product) {
+    Node *x = product->inputs[0];
+    if (product->op == OP_MATMUL)
+        return x->op == OP_RESHAPE ? x->inputs[0] : x;
+    return pads_with_zeros(x) && shape_span(x->shape, 0, 2) == shape_span(x->inputs[0]->shape, 0, 2) ? x->inputs[0] : x;
+}
+
+static int64_t padding_before(const Node *conv, int axis) {
+    return conv->inputs[0] == shared_input(conv) ? 0 : conv->inputs[0]->pad.before[axis];
+}
+
+static bool window_holds(const Node *outer, const Node *inner) {
+    for (int axis = 2; axis < outer->shape.rank; axis++) {
+        int64_t start = padding_before(outer, axis) - padding_before(inner, axis);
+        int64_t room = outer->inputs[1]->shape.dims[axis] - inner->inputs[1]->shape.dims[axis];
+        int64_t dilation = outer->conv.dilations[axis - 2];
+        if (outer->shape.dims[axis] != inner->shape.dims[axis] || start < 0 || start > room || (dilation > 1 && room) ||
+            outer->conv.strides[axis - 2] != inner->conv.strides[axis - 2] ||
+            dilation != inner->conv.dilations[axis - 2])
+            return false;
+    }
+    return true;
+}
+
+static double convolution_nanoseconds(Node *conv, int64_t outputs, const CompileOptions *options) {
+    // A tuning file must not change which layers there are.
+    CompileOptions untuned = *options;
+    untuned.tuning = NULL;
+    Problem problem = describe_problem(conv, options);
+    problem.outputs = outputs;
+    Schedule schedule = decide(conv->graph->context, &problem, &untuned, false).schedule;
+    return estimate_nanoseconds(&problem, &schedule, options->target->architecture);
+}
+
+// A smaller kernel is filled out with zeros, which only a cost model that is fitted to the device can justify.
+static bool admit_convolution(Group *group, Node *conv, const CompileOptions *options) {
+    Node *widest = window_holds(group->widest, conv) ? group->widest : conv;
+    if (!window_holds(widest, group->widest))
+        return false;
+    int64_t outputs = conv->shape.dims[1];
+    bool gains = options->target->architecture->product_tiles
+                     ? product_depth(conv) == product_depth(group->widest)
+                     : convolution_nanoseconds(widest, group->outputs + outputs, options) <
+                           convolution_nanoseconds(group->widest, group->outputs, options) +
+                               convolution_nanoseconds(conv, outputs, options);
+    group->widest = gains ? widest : group->widest;
+    return gains;
+}
+
+static bool admit(Group *group, Node *product, const CompileOptions *options) {
+    if (!group || group->count == MOST_JOINED || group->widest->op != product->op)
+        return false;
+    return product->op == OP_CONV ? admit_convolution(group, product, options)
+                                  : shape_equal(group->widest->inputs[0]->shape, product->inputs[0]->shape);
 }
 
 // The joined weights are needed as early as the first product.
@@ -38,29 +103,55 @@ static Group **find_groups(const Graph *graph, const CompileOptions *options) {
     Group **by_input = NEW_ARRAY(graph->context, Group *, graph->nodes.count);
     for (int id = 0; id < graph->nodes.count; id++) {
         Node *node = graph->nodes.items[id];
-        if (!can_join(node, options))
+        if (!can_join_weights(node, options))
             continue;
-        const Node *left = node->inputs[0];
-        Group **group = &by_input[(left->op == OP_RESHAPE ? left->inputs[0] : left)->id];
-        if (!*group || (*group)->count == MOST_JOINED || !shape_equal((*group)->first->inputs[0]->shape, left->shape)) {
+        int64_t outputs = node->shape.dims[output_axis(node)];
+        if (outputs % (node->op == OP_CONV ? CHANNEL_MULTIPLE : COLUMN_MULTIPLE))
+            continue;
+        Group **group = &by_input[shared_input(node)->id];
+        if (!admit(*group, node, options)) {
             *group = NEW(graph->context, Group);
-            (*group)->first = node;
+            (*group)->widest = node;
         }
-        (*group)->weights[(*group)->count++] = node->inputs[1];
+        (*group)->parts[(*group)->count++] = node;
+        (*group)->outputs += outputs;
         groups[id] = *group;
     }
     return groups;
 }
 
+static Node *weights_within(const Node *part, const Node *widest) {
+    Node *weights = part->inputs[1];
+    for (int axis = 2; axis < part->shape.rank && part->op == OP_CONV; axis++) {
+        int64_t start = padding_before(widest, axis) - padding_before(part, axis);
+        weights =
+            ir_pad_axis(weights, axis, start, widest->inputs[1]->shape.dims[axis] - weights->shape.dims[axis] - start);
+    }
+    return weights;
+}
+
+static Node *join_group(const Group *group) {
+    const Node *first = group->parts[0], *widest = group->widest;
+    Node *weights[MOST_JOINED];
+    for (int i = 0; i < group->count; i++)
+        weights[i] = weights_within(group->parts[i], widest);
+    if (first->op == OP_MATMUL)
+        return ir_matmul(first->inputs[0], ir_concat(weights, group->count, 2));
+    Node *x = shared_input(first);
+    if (widest->inputs[0] != shared_input(widest))
+        x = ir_move_like(widest->inputs[0], x, NULL);
+    return ir_conv(x, ir_concat(weights, group->count, 0), widest->conv);
+}
+
 static Node *take_part(Node *node, void *state) {
     Group *group = ((Group **)state)[node->id];
-    if (!group || group->count < FEWEST_JOINED)
+    if (!group || group->count < (node->op == OP_CONV ? 2 : FEWEST_MATRICES))
         return node;
-    if (node == group->first)
-        group->joined = ir_matmul(node->inputs[0], ir_concat(group->weights, group->count, 2));
-    int64_t columns = node->shape.dims[2];
-    group->columns_taken += columns;
-    return ir_slice(group->joined, 2, group->columns_taken - columns, columns, 1);
+    if (node == group->parts[0])
+        group->joined = join_group(group);
+    int64_t outputs = node->shape.dims[output_axis(node)];
+    group->outputs_taken += outputs;
+    return ir_slice(group->joined, output_axis(node), group->outputs_taken - outputs, outputs, 1);
 }
 
 void join_products(Program *program) {

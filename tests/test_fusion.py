@@ -82,6 +82,48 @@ def test_parts_of_a_result_are_finished_by_the_launch_that_makes_it(tmp_path):
     assert len(checked_plan(model, tmp_path, "bifrost").launches) == 1
 
 
+def test_a_strided_slice_is_stored_by_the_launch_that_makes_it(tmp_path):
+    model = Builder()
+    y = convolve(model, model.input([2, 4, 9, 8]), 4, 8)
+    starts, ends, axes, steps = (model.constant(values) for values in ([1, 2], [8, 8], [2, 3], [3, 2]))
+    model.output(y, model.node("Relu", model.node("Slice", y, starts, ends, axes, steps)))
+    assert len(checked_plan(model, tmp_path, "bifrost").launches) == 1
+
+
+@each_target
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_projection_shortcut_runs_inside_its_blocks_last_convolution(tmp_path, target, stride):
+    model = Builder()
+    x = model.node("Relu", convolve(model, model.input([2, 4, 9, 7]), 4, 16))
+    y = model.node("Relu", convolve(model, x, 16, 8, size=3, stride=stride))
+    model.output(model.node("Add", convolve(model, y, 8, 20), convolve(model, x, 16, 20, stride=stride)))
+    plan = checked_plan(model, tmp_path, target)
+    assert len(plan.launches) == 3
+    assert {node.name for node in model.graph.node if node.op_type == "Conv"} <= {
+        name for launch in plan.launches for name in launch["nodes"]
+    }
+
+
+@each_target
+def test_convolutions_of_one_input_share_a_launch(tmp_path, target):
+    model = Builder()
+    x = model.input([1, 4, 9, 7])
+    for outputs, activation in [(12, "Relu"), (4, "Sigmoid"), (8, "Neg")]:
+        model.output(model.node(activation, convolve(model, x, 4, outputs, size=3)))
+    model.output(convolve(model, x, 4, 4, size=3, stride=2))
+    assert len(checked_plan(model, tmp_path, target).launches) == 2
+
+
+@pytest.mark.parametrize(("images", "launches"), [(1, 1), (4096, 2)])
+def test_a_smaller_kernel_is_filled_out_only_where_a_launch_costs_more(tmp_path, images, launches):
+    model = Builder()
+    x = model.node("Transpose", model.input([images, 7, 6, 16]), perm=[0, 3, 1, 2])
+    model.output(model.node("Concat", *(convolve(model, x, 16, 64, size) for size in (1, 3)), axis=1))
+    if images == 1:
+        assert len(checked_plan(model, tmp_path, "nvidia").launches) == launches
+    assert len(model.save(tmp_path).compile("-t", "nvidia", "--conv-method", "gemm").launches) == launches
+
+
 def test_equal_layers_share_a_kernel_and_two_buffers(tmp_path):
     model = Builder()
     x = model.input([1, 8, 8, 8])
