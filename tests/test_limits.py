@@ -8,7 +8,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
-from harness import Builder, assert_close, is_sanitized, tool_path
+from harness import Builder, Plan, assert_close, call, is_sanitized, tool_path
 from harness.oversized import GRAPHS
 
 
@@ -21,6 +21,19 @@ def huge(model, *shape):
 def huge_input(model, *shape, name="x", element=TensorProto.FLOAT):
     model.graph.input.append(helper.make_tensor_value_info(name, element, shape))
     return name
+
+
+def loop(model, passes, depth=1):
+    """Loops within loops, around one Neg."""
+    state = helper.make_empty_tensor_value_info
+    inputs, node = [model.constant(passes), model.constant(True)], helper.make_node("Neg", ["x0"], ["y0"])
+    for level in range(depth):
+        ports = [state(f"{name}{level}") for name in ["pass", "goes_on", "x", "y"]]
+        body = helper.make_graph([node], "body", ports[:3], ports[1::2])
+        node = helper.make_node("Loop", [*inputs, f"x{level + 1}"], [f"y{level + 1}"], body=body)
+    model.input([3], name=f"x{depth}")
+    model.graph.node.append(node)
+    return f"y{depth}"
 
 
 def save(folder, make):
@@ -71,6 +84,9 @@ PAST_A_LIMIT = {
         lambda m: m.node("Conv", huge(m, 1, 1, 4000, 4000), huge(m, 1, 1, 999, 999)),
         "multiplications",
     ),
+    "loop": (lambda m: loop(m, 1 << 40), "250000"),
+    "nested loops": (lambda m: loop(m, 4, depth=20), "250000"),
+    "sequence": (lambda m: m.node("SplitToSequence", huge_input(m, 1 << 30)), "SplitToSequence"),
     "shape": (lambda m: m.node("Reshape", m.input([1]), m.node("Cast", huge(m, 1 << 21), to=7)), "Reshape"),
 }
 
@@ -107,3 +123,26 @@ def test_wide_and_deep_graphs_keep_to_the_arguments_that_opencl_promises(tmp_pat
 def test_hundreds_of_tensors_that_live_at_once_stay_apart(tmp_path):
     case = GRAPHS["Nested skips"](600).save(tmp_path)
     assert_close(case.run(), case.reference())
+
+
+@pytest.mark.full
+def test_the_far_corner_of_the_largest_tensor(tmp_path):
+    """This takes 4.3 GB of memory."""
+    side, model = 46300, Builder()
+    x = huge_input(model, 1, 1, side, side, element=TensorProto.UINT8)
+    last_rows = model.node("Gather", x, model.feed(np.array([-1, side - 2]), "rows"), axis=2)
+    model.output(
+        model.node("MaxPool", x, kernel_shape=[3, 3], strides=[side - 1] * 2, pads=[1] * 4),
+        model.node("ReduceMax", x, axes=[2]),
+        model.node("ReduceMax", x),
+        last_rows,
+    )
+    case = model.save(tmp_path)
+    sparse = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.uint8, (1, 1, side, side))
+    sparse[..., -2:, -2:] = [[1, 2], [7, 4]]
+    sparse.flush()
+    call("clcc", case.model, "-t", "bifrost", "-o", tmp_path)
+    pooled, columns, largest, rows = Plan(tmp_path, [*case.input_flags, f"--input=x={tmp_path}/x.npy"]).run()
+    assert pooled.ravel().tolist() == [0, 0, 0, 7] and largest.item() == 7
+    assert columns.ravel()[-3:].tolist() == [0, 7, 4] and columns.sum() == 11
+    assert np.array_equal(rows, sparse[..., [-1, -2], :])
