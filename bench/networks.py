@@ -5,10 +5,12 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from bench.quantize import quantized
 from bench.trials import (
     Trial,
     argument_parser,
@@ -37,6 +39,8 @@ def error_limit(network: str, precision: str) -> float:
     """Wider than for trained models, because random weights amplify rounding."""
     if precision == "fp32":
         return 1e-3
+    if precision == "int8":
+        return 0.12  # ONNX Runtime's own two ways of running the quantized ResNet-50 differ by half of this
     # This SqueezeNet's output moves by only 2% with its input.
     return 3e-3 if network == "squeezenet1_1" else 6e-2
 
@@ -60,7 +64,7 @@ def main() -> int:
     parser = argument_parser(__doc__)
     add_network_options(parser)
     parser.add_argument("--batches", nargs="+", type=int, default=[1, 32])
-    parser.add_argument("--precisions", nargs="+", choices=["fp32", "fp16"], default=["fp32", "fp16"])
+    parser.add_argument("--precisions", nargs="+", choices=["fp32", "fp16", "int8"], default=["fp32", "fp16"])
     parser.add_argument("--cudnn", action="store_true", help="also time cuDNN, through PyTorch")
     options = parser.parse_args()
 
@@ -75,7 +79,11 @@ def main() -> int:
             case = Case(models[network], {"input": images}, Path(scratch))
             for precision in options.precisions:
                 name, limit = f"{network} {precision} batch {batch}", error_limit(network, precision)
-                groups[precision, batch][network] = Trial(name, case, limit, ["--precision", precision])
+                groups[precision, batch][network] = (
+                    Trial(name, replace(case, model=quantized(case.model)), limit)
+                    if precision == "int8"
+                    else Trial(name, case, limit, ["--precision", precision])
+                )
         every_trial = [trial for trials in groups.values() for trial in trials.values()]
         run_trials(every_trial, options)
 
@@ -85,7 +93,7 @@ def main() -> int:
         if "NVIDIA" in device_name(every_trial):
             for peer, times in RECORDED.get((precision, batch), {}).items():
                 rows.append(peer_row(f"{peer}, recorded on an H100", dict(zip(TITLES, times, strict=True)), trials))
-        if options.cudnn:
+        if options.cudnn and precision != "int8":
             from bench.cudnn import cudnn_milliseconds  # PyTorch takes seconds to load
 
             progress(f"cuDNN {precision} batch {batch}")
