@@ -7,54 +7,54 @@
 
 // Fitted to the times of single kernels, as docs/performance.md describes.
 // In clocks:
-static const double memory_wait = 370;   // for one load from the shared cache
-static const double barrier_wait = 250;  // at one barrier
+static const double memory_wait = 350;   // for one load from the shared cache
+static const double barrier_wait = 260;  // at one barrier
 static const double lone_issue = 1.8;    // between the instructions of a warp that has the core to itself
 static const double busy_issue = 1.2;    // between instructions, when warps take turns
 static const double matrix_issue = 11;   // between matrix instructions
-static const double first_fetch = 1.5;   // for each instruction, the first time that it runs
-static const double group_start = 98;    // to start a group
+static const double first_fetch = 1.4;   // for each instruction, the first time that it runs
+static const double group_start = 100;   // to start a group
 static const double local_load = 1.5;    // the least that a vector load occupies the first cache
 static const double line_access = 1.3;   // for each line of the first cache that an access touches
-static const double kernel_start = 6100; // before the first instruction and after the last
+static const double kernel_start = 6200; // before the first instruction and after the last
 // In instructions:
-static const double plain_load = 10;     // a load and its address
-static const double window_load = 3.5;   // the same with a border to check
-static const double scattered_load = 21; // the same where each lane has an address of its own
-static const double widened_load = 67;
-static const double stage_tap = 20;    // one tap of a depthwise stage, for four channels
-static const double conversion = 0.29; // of one half to float
-static const double epilogue = 5.7;    // for each result
+static const double plain_load = 9.7;    // a load and its address
+static const double border_check = 5.7;  // more, where the load may fall in the padding
+static const double window_load = 1.7;   // a load of a sliding window, which shares its address with its neighbours
+static const double scattered_load = 14; // a load of one lane, with an address of its own
+static const double stage_tap = 21;      // one tap of a depthwise stage, for four channels
+static const double conversion = 0.29;   // of one half to float
+static const double epilogue = 5.8;      // for each result
 static const double slow_activation = 23;
-static const double product_setup = 30;
-static const double window_setup = 31;
-static const double tile_turn = 5.5; // a turn of the loop over staged tiles
-static const double split_sum = 7.7; // for each sum that work-items share
+static const double product_setup = 22;
+static const double window_setup = 32;
+static const double tile_turn = 4.9; // a turn of the loop over staged tiles
+static const double split_sum = 7.8; // for each sum that work-items share
 // In registers:
 static const double spare_registers = 11;
 static const double operand_registers = 1.4; // for each value that a step multiplies
-static const double staged_registers = 2.5;  // for each vector on its way to local memory
-static const double border_registers = 1.5;
+static const double staged_registers = 2.7;  // for each vector on its way to local memory
+static const double border_registers = 1.4;  // for each load that checks a border
 static const double stage_registers = 18;
-static const double unrolled_registers = 0.18;
+static const double unrolled_registers = 0.2;
 static const double window_registers = 0.8; // for each value in a row of the window
 // In waits:
 static const double end_waits = 0.35;
-static const double residual_waits = 5.6;
-static const double step_waits = 5.1; // in a turn of an unstaged loop
-static const double tile_waits = 0.8;
-static const double stage_waits = 0.35;   // more, for each pixel of a stage
-static const double window_waits = 0.038; // for each load
-static const double source_waits = 0.58;
+static const double residual_waits = 5.4;
+static const double step_waits = 5.3; // in a turn of an unstaged loop
+static const double tile_waits = 0.88;
+static const double stage_waits = 0.32;   // more, for each pixel of a stage
+static const double window_waits = 0.033; // for each load
+static const double source_waits = 0.61;
 // The rest:
-static const double shared_bytes = 67;     // that a core draws from the shared cache in a clock
-static const double unstaged_misses = 1.5; // the share of a group's repeated loads that miss the first cache
-static const double window_misses = 0.27;
-static const double cached_share = 0.67;   // of memory's time, for tensors that fit the shared cache
+static const double shared_bytes = 65;     // that a core draws from the shared cache in a clock
+static const double unstaged_misses = 1.4; // times a group's repeated loads, for those that miss the first cache
+static const double window_misses = 0.28;
+static const double cached_share = 0.68;   // of memory's time, for tensors that fit the shared cache
 static const double transform_share = 0.9; // of a copy's time, for Winograd's transforms
-static const double transform_start = 5300;
-static const double lockstep = 1.7; // of the time that a lone group's resources do not overlap
-static const double lone_group = 0.1;
+static const double transform_start = 5400;
+static const double lockstep = 1.5;    // times the traffic of a group after its last barrier, which nothing hides
+static const double lone_group = 0.13; // the share that a group loses at barriers, if it has the core to itself
 static const double tail_share = 0.88; // of a partly filled last wave, that counts as if it were full
 
 // What one kernel asks of the device. The counts are for one work-item.
@@ -85,7 +85,7 @@ static double wave_clocks(const Demand *demand, const Machine *machine, double g
     double busy = cbrt(cube(turns * demand->instructions * busy_issue) +
                        cube(turns * demand->matrix_instructions * matrix_issue) + cube(warps * demand->cache_clocks));
     double moving = groups * demand->group_bytes / shared_bytes;
-    // A group's warps load, multiply and store in step, so only other groups can fill the gaps.
+    // A group's warps load, multiply and store in step, so only other groups can fill their gaps.
     double gaps =
         demand->barriers ? lockstep * demand->end_bytes / shared_bytes + lone_group * busy / (groups * groups) : 0;
     return cbrt(cube(busy) + cube(moving) + cube(groups * group_start) + cube(alone)) + gaps;
@@ -147,10 +147,10 @@ static LeftRead left_read(const Problem *problem, const Schedule *schedule) {
     if (schedule->method == METHOD_WINOGRAD)
         return (LeftRead){plain_load, 1, 0};
     if (schedule->widen)
-        return (LeftRead){k0 / 4 * widened_load, k0 / 4, 0};
+        return (LeftRead){k0 / 4 * (plain_load + border_check), k0 / 4, 0};
     if (problem->inputs % schedule->k0 || (!problem->has_channels_last_input && problem->inputs < 8))
         return (LeftRead){k0 * scattered_load, k0, 0};
-    return (LeftRead){(problem_taps(problem) > 1 ? window_load : plain_load) + converts * k0 * conversion, 1, 0};
+    return (LeftRead){plain_load + (problem_taps(problem) > 1) * border_check + converts * k0 * conversion, 1, 0};
 }
 
 static Demand product_demand(const Problem *problem, const Schedule *schedule, const ProductTiling *tiling) {
@@ -268,7 +268,7 @@ static double window_nanoseconds(const Problem *problem, const Schedule *schedul
     bool is_planar = is_direct && !problem->has_channels_last_input;
     double pixel_clocks =
         access_clocks(0, is_planar ? schedule->m0 / across * (double)problem->strides[WIDTH] : 32 / across);
-    double turn = sums * taps * k0 + loads * window_load / 2 + weight_loads +
+    double turn = sums * taps * k0 + loads * window_load + weight_loads +
                   is_half * conversion * (pixels * (is_direct ? k0 : n0) + taps * k0 * n0);
     double inputs = input_elements(problem), outputs = (double)(problem_pixels(problem) * tiling.channels);
     Demand demand = {
