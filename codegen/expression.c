@@ -95,6 +95,18 @@ static const struct {
     [FN_QUANTIZE] = {VECTOR("convert_$SATURATED(convert_float$N(rint($a / $b)) + convert_float$N($c))")},
     [FN_DEQUANTIZE] = {.integer = VECTOR("convert_$T(convert_int$N($a) - convert_int$N($c)) * $b")},
 };
+
+// Overflow is undefined in int and long, and drivers' compilers rely on that. Narrower scalars are promoted to int.
+#define WRAPPED(left, operator, right) "as_$T(convert_u$T(" left ") " operator " convert_u$T(" right "))"
+#define NEGATED WRAPPED("($T)0", "-", "$a")
+static const Spelling wide_signed_spellings[FN_COUNT] = {
+    [FN_NEGATE] = VECTOR(NEGATED),
+    [FN_ABS] = SCALAR("$a < 0 ? " NEGATED " : $a"),
+    [FN_ADD] = VECTOR(WRAPPED("$a", "+", "$b")),
+    [FN_SUBTRACT] = VECTOR(WRAPPED("$a", "-", "$b")),
+    [FN_MULTIPLY] = VECTOR(WRAPPED("$a", "*", "$b")),
+    [FN_DIVIDE] = SCALAR("$b == 0 ? 0 : $b == -1 ? " NEGATED " : $a / $b"),
+};
 // clang-format on
 
 static bool is_plain_number(Value value) {
@@ -116,6 +128,10 @@ static Spelling spelling_of(Routine *routine, Function function, Type type, Type
         return (Spelling)VECTOR("convert_$SATURATED($a)");
     if ((function == FN_MIN || function == FN_MAX) && is_real && is_plain_number(operands[1]))
         return (Spelling)VECTOR(function == FN_MIN ? "$b < $a ? $b : $a" : "$a < $b ? $b : $a");
+    if ((type == TYPE_I32 || type == TYPE_I64) && wide_signed_spellings[function].text)
+        return wide_signed_spellings[function];
+    if (type == TYPE_U16 && function == FN_MULTIPLY)
+        return (Spelling)SCALAR("(uint)$a * $b");
     features->integer_power |= function == FN_POWER && !is_real;
     Spelling spelling = is_real ? spellings[function].real : spellings[function].integer;
     if (spelling.text)

@@ -86,3 +86,23 @@ def test_against_the_evaluator(tmp_path, add_nodes, dtype, target):
     add_nodes(model, dtype)
     case = model.save(tmp_path)
     assert_close(case.run("-t", target), case.evaluate(), TOLERANCES.get(dtype, 1e-5))
+
+
+@pytest.mark.parametrize("element", ["int32", "int64"])
+def test_integers_wrap(tmp_path, element):
+    """A compiler that takes signed overflow to be impossible would fold each of these pairs."""
+    model, limits = Builder(), np.iinfo(element)
+    # Three elements make scalar code, and eight make vectors.
+    for count in (3, 8):
+        x = model.feed(np.resize(np.array([limits.max, limits.min, 5], element), count))
+        one, large = model.constant(1, element), model.constant(65536, element)
+        model.output(
+            model.node("Greater", model.node("Add", x, one), x),
+            model.node("Less", model.node("Sub", x, one), x),
+            model.node("Div", model.node("Mul", x, large), large),
+            model.node("Less", model.node("Neg", x), model.constant(0, element)),
+            model.node("Less", model.node("Abs", x), model.constant(0, element)),
+            model.node("Less", model.node("Div", x, model.constant(-1, element)), model.constant(0, element)),
+        )
+    case = model.save(tmp_path)
+    assert_close(case.run("-t", "bifrost"), case.evaluate())
