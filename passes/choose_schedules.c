@@ -125,7 +125,9 @@ void choose_schedules(Program *program) {
     for (int id = nodes.count - 1; id >= 0; id--) {
         Decision *decision = nodes.items[id]->decision;
         const Link *link = &links[id];
-        if (link->stage && !decision->host && gain_as_host(links, link) > chain_gain(links, link->stage)) {
+        // Of two neighbours that a tuning file makes hosts, the later one wins.
+        if (link->stage && !decision->host &&
+            (link->options->gain == forced_gain || gain_as_host(links, link) > chain_gain(links, link->stage))) {
             decision->schedule = link->options->fused;
             link->stage->decision->host = decision;
         }

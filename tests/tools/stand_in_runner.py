@@ -2,7 +2,8 @@
 
 $STAND_IN is a JSON object. `factors` maps a pattern to what it multiplies the time of a layer whose "KEY<tab>SCHEDULE"
 matches. A plan that has a match for `wrong`, `crash`, `hang` or `refuse` misbehaves in that way. `bench` multiplies
-the whole-run time of every plan but the default. Each event is appended to the file `log`.
+the whole-run time of every plan but the default. The host takes `enqueue_ms` for each launch. Each event is appended to
+the file `log`.
 """
 
 import json
@@ -52,13 +53,15 @@ def serve(plan):
     for layer in culprits("refuse"):
         sys.exit(f"clcc-run: launching {next(name for owner, name in launches if owner == layer)} (node): too large")
     times = [layer_ms(lines[layer]) if layer >= 0 else 0.1 for layer, _ in launches]
+    enqueue_ms = SETTINGS.get("enqueue_ms", 0) * len(launches)
     reply()
     for _ in sys.stdin:
         log("timing")
         time.sleep(SETTINGS.get("build_seconds", 0) / 50)
         log("timed")
         reply(
-            run_ms=sum(times) * (1 if is_default else SETTINGS.get("bench", 1)),
+            enqueue_ms=enqueue_ms,
+            run_ms=max(sum(times), enqueue_ms) * (1 if is_default else SETTINGS.get("bench", 1)),
             profile={"launches": [{"ms": ms} for ms in times]},
             difference=0.5 * len(culprits("wrong")),
         )

@@ -30,7 +30,8 @@ class Bench:
         self.runner.write_text(f'#!/bin/sh\nexec "{os.path.realpath(sys.executable)}" -S "{script}" "$@"\n')
         self.runner.chmod(0o755)
         launches = self.case.compile("-t", self.target).launches
-        self.defaults = {launch["key"]: launch["schedule"] for launch in launches if "key" in launch}
+        layers = [layer for launch in launches for layer in (launch.get("stage", {}), launch)]
+        self.defaults = {layer["key"]: layer["schedule"] for layer in layers if "key" in layer}
 
     def arguments(self, *flags):
         return ["tune", self.case.model, "-t", self.target, "-o", self.file, "--runner", self.runner, "-j", 3, *flags]
@@ -98,6 +99,34 @@ def test_a_fusion_is_credited_with_the_layer_that_it_swallows(bench, factor, fus
     bench.file.write_text(f"clcc-tuning 1\n{next(key for key in bench.defaults if LAST in key)}\tfuse=1\n")
     bench.tune("--tries", 2, factors={"fuse=1": factor})
     assert fuse in bench.schedule(LAST)
+
+
+@pytest.fixture
+def block(tmp_path):
+    """An expansion, a depthwise convolution and a projection. The second or the third can host the one before it."""
+    model = Builder()
+    x = model.node("Transpose", model.input([1, 14, 14, 8]), perm=[0, 3, 1, 2])
+    x = model.node("Conv", x, model.weight([32, 8, 1, 1]))
+    x = model.node("Conv", x, model.weight([32, 1, 3, 3]), pads=[1] * 4, group=32)
+    model.output(model.node("Conv", x, model.weight([24, 32, 1, 1])))
+    return model.save(tmp_path)
+
+
+@pytest.mark.parametrize("target", ["nvidia", "bifrost"])
+@pytest.mark.parametrize(
+    ("in_window", "in_product", "hosts"), [(3, 3, []), (1.2, 1.8, ["depthwise"]), (1.8, 1.2, ["gemm"])]
+)
+def test_it_finds_the_best_fusion_whatever_the_default(block, target, in_window, in_product, hosts):
+    bench = Bench(block, target)
+    bench.tune("--tries", 6, factors={"method=depthwise.*fuse=1": in_window, "method=gemm.*fuse=1": in_product})
+    launches = block.compile("-t", target, "--tuning", bench.file).launches
+    assert [launch["method"] for launch in launches if "stage" in launch] == hosts
+
+
+def test_a_launch_costs_at_least_what_the_host_spends_on_it(block):
+    bench = Bench(block)
+    bench.tune("--tries", 6, factors={"fuse=1": 3}, enqueue_ms=4)
+    assert len(block.compile("-t", "bifrost", "--tuning", bench.file).launches) == 2
 
 
 def test_the_defaults_stay_unless_both_the_layer_and_the_whole_run_gain(bench):

@@ -66,14 +66,14 @@ static double measure_surprises(Context *context, const Layer *layer, double *su
     return sqrt(squares / count);
 }
 
-Candidate *most_promising(Context *context, Layer *layer) {
+Candidate *most_promising(Context *context, Layer *layer, bool fuses) {
     int count = layer->studied.count;
     double *surprises = NEW_ARRAY(context, double, count), least = INFINITY;
     double deviation = measure_surprises(context, layer, surprises);
     Candidate *pick = NULL;
     for (int i = 0; i < layer->pool.count; i++) {
         Candidate *candidate = layer->pool.items[i];
-        if (candidate->is_studied)
+        if (candidate->is_studied || candidate->fuses != fuses)
             continue;
         project(context, candidate, count);
         const double *row = candidate->projection.items;

@@ -3,5 +3,5 @@
 
 #include "tools/clcc/tune/space.h"
 
-// An untried candidate from the layer's pool, or NULL.
-Candidate *most_promising(Context *context, Layer *layer);
+// An untried candidate from the layer's pool that fuses, or that does not; or NULL.
+Candidate *most_promising(Context *context, Layer *layer, bool fuses);

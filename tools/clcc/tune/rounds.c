@@ -1,9 +1,9 @@
 // A round builds its plans side by side, waits for all of them, and only then times them, one at a time.
 #include "runtime/clock.h"
-#include "tools/clcc/tune/forecast.h"
 #include "tools/clcc/tune/tuner.h"
 
 #include <math.h>
+#include <signal.h>
 
 // Other work on the machine only ever adds time, so the least of a few passes is taken.
 enum { PASSES = 2, FINAL_PASSES = 5 };
@@ -115,50 +115,11 @@ static void run_trials(Tuner *tuner, int count, int passes) {
     calibrate(tuner);
 }
 
-static Candidate *next_candidate(Tuner *tuner, Layer *layer) {
-    if (layer->tries >= tuner->options.tries)
-        return NULL;
-    for (int i = 0; i < layer->queue.count; i++)
-        if (layer->queue.items[i]->state == UNTRIED)
-            return layer->queue.items[i];
-    if (tuner->options.sweeps_local_sizes)
-        return NULL;
-    add_neighbours(&tuner->space, layer);
-    return most_promising(tuner->context, layer);
-}
-
-static void enter(Tuner *tuner, Trial *trial, Candidate *candidate) {
-    trial->choices[find_layer(&tuner->space, candidate->layer->key)] = candidate;
-    PUSH(tuner->context, trial->newcomers, candidate);
-    candidate->state = PENDING;
-    study(tuner->context, candidate);
-}
-
-static void take_best(const Tuner *tuner, Trial *trial) {
-    for (int i = 0; i < tuner->space.layers.count; i++)
-        trial->choices[i] = tuner->space.layers.items[i]->best;
-}
-
-// Returns false if there is nothing new to try.
-static bool plan_trial(Tuner *tuner, Trial *trial) {
-    take_best(tuner, trial);
-    if (tuner->suspects.count) {
-        CandidateList group = tuner->suspects.items[--tuner->suspects.count];
-        for (int i = 0; i < group.count; i++)
-            enter(tuner, trial, group.items[i]);
-        return true;
-    }
-    for (int i = 0; i < tuner->space.layers.count; i++) {
-        Candidate *candidate = next_candidate(tuner, tuner->space.layers.items[i]);
-        if (candidate) {
-            candidate->layer->tries++;
-            enter(tuner, trial, candidate);
-        }
-    }
-    return trial->newcomers.count > 0;
-}
-
 static void settle_trials(Tuner *tuner, int count) {
+    // A driver can take long to close a context, so the children end side by side.
+    for (int i = 1; i < count; i++)
+        if (tuner->trials[i].child)
+            kill(tuner->trials[i].child, SIGKILL);
     for (int i = 0; i < count; i++) {
         settle_trial(tuner, &tuner->trials[i]);
         choose_best(&tuner->space);

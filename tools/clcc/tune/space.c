@@ -11,8 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The pool takes the cost model's first choices, and a sample of the rest, since the model can be wrong.
-enum { LEADING_CANDIDATES = 1000, SAMPLED_CANDIDATES = 1000 };
+// The pool takes the cost model's first choices, alone and fused, and a sample of the rest, since the model can be
+// wrong.
+enum { LEADING_CANDIDATES = 600, SAMPLED_CANDIDATES = 1000 };
 static const double hopeless_ratio = 100; // of two estimates
 static const double least_gain = 0.02;    // over the default; any less may be noise
 
@@ -53,7 +54,7 @@ static Candidate *add_candidate(Space *space, Layer *layer, const Schedule *sche
     if (candidate)
         return candidate;
     candidate = NEW(context, Candidate);
-    *candidate = (Candidate){.layer = layer, .text = text};
+    *candidate = (Candidate){.layer = layer, .text = text, .fuses = schedule->fuse};
     candidate->estimate = estimate_nanoseconds(layer->problems.items[0], schedule, space->target->architecture);
     extract_features(space, candidate);
     HASH_ADD_KEYPTR(hh, layer->by_text, text, strlen(text), candidate);
@@ -197,9 +198,10 @@ void add_ranked_candidates(Space *space, Layer *layer) {
         qsort(ranking.all.items, (size_t)ranking.all.count, sizeof(Ranked), compare_estimates);
     layer->least_estimate = ranking.all.count ? ranking.all.items[0].estimate : layer->standard->estimate;
     unsigned methods = 1U << schedule_of(space, layer->standard).method;
+    int ranks[2] = {0};
     for (int i = 0; i < ranking.all.count; i++) {
         const Schedule *schedule = &ranking.all.items[i].schedule;
-        if (i < LEADING_CANDIDATES || i % (ranking.all.count / SAMPLED_CANDIDATES + 1) == 0)
+        if (ranks[schedule->fuse]++ < LEADING_CANDIDATES || i % (ranking.all.count / SAMPLED_CANDIDATES + 1) == 0)
             add_if_legal(space, layer, schedule);
         // Each other method gets a try, in the form that the compiler would give it.
         forced.method = schedule->method;
@@ -208,6 +210,11 @@ void add_ranked_candidates(Space *space, Layer *layer) {
         methods |= 1U << forced.method;
     }
     release(space->context, ranking.all.items);
+    // So does the other choice about fusion.
+    forced.method = UNSET;
+    forced.fuse = !layer->standard->fuses;
+    if (ranks[1])
+        enqueue(space, candidate_for_fields(space, layer, &forced));
     if (space->target->architecture->named_local_size)
         queue_with_local_size(space, layer->standard, space->target->architecture->named_local_size->size);
 }
@@ -229,10 +236,10 @@ static void vary_numbers(Space *space, Layer *layer, const char *text, size_t fr
     }
 }
 
-void add_neighbours(Space *space, Layer *layer) {
-    if (layer->widened != layer->best)
-        vary_numbers(space, layer, layer->best->text, 1, 2);
-    layer->widened = layer->best;
+void add_neighbours(Space *space, Candidate *base) {
+    if (!base->has_neighbours)
+        vary_numbers(space, base->layer, base->text, 1, 2);
+    base->has_neighbours = true;
 }
 
 void study(Context *context, Candidate *candidate) {
@@ -256,19 +263,24 @@ double saved_ms(const Candidate *candidate) {
     return saved_within(candidate, 2);
 }
 
+static double handicapped_ms(const Candidate *candidate) {
+    return candidate ? net_ms(candidate) - (candidate == candidate->layer->standard) * least_gain * candidate->ms
+                     : INFINITY;
+}
+
+// In the model's order, since a layer's choice sets what fusing it into the next one saves.
 void choose_best(Space *space) {
     for (int i = 0; i < space->layers.count; i++) {
         Layer *layer = space->layers.items[i];
-        Candidate *best = layer->standard;
-        double least = INFINITY;
+        Candidate **bests = layer->best_by_fusion;
+        bests[0] = bests[1] = NULL;
         for (int j = 0; j < layer->studied.count; j++) {
             Candidate *candidate = layer->studied.items[j];
-            double ms = candidate->ms * (candidate == layer->standard ? 1 - least_gain : 1) - saved_ms(candidate);
-            if (candidate->state == TIMED && !candidate->is_unchecked && ms < least) {
-                least = ms;
-                best = candidate;
-            }
+            if (candidate->state == TIMED && !candidate->is_unchecked &&
+                handicapped_ms(candidate) < handicapped_ms(bests[candidate->fuses]))
+                bests[candidate->fuses] = candidate;
         }
-        layer->best = best;
+        Candidate *best = bests[handicapped_ms(bests[1]) < handicapped_ms(bests[0])];
+        layer->best = best ? best : layer->standard;
     }
 }

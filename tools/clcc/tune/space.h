@@ -19,6 +19,7 @@ typedef struct {
 typedef struct Candidate {
     struct Layer *layer;
     const char *text;
+    bool fuses;      // the layer before it
     double estimate; // the cost model's, in nanoseconds
     CandidateState state;
     double ms; // of all its launches, for one use: the mean of `timings` rounds
@@ -29,7 +30,7 @@ typedef struct Candidate {
 
     float features[FEATURE_COUNT];
     LIST(double) projection; // forecast.c's
-    bool is_studied;
+    bool is_studied, has_neighbours;
     UT_hash_handle hh;
 } Candidate;
 
@@ -44,9 +45,10 @@ typedef struct Layer {
     CandidateList studied; // tried, or being tried, in that order
     Candidate *standard;   // the default
     Candidate *inherited;  // from the file that is added to, or NULL
-    Candidate *best, *widened;
-    double least_estimate; // among the ranked candidates
-    int tries;             // in this run
+    Candidate *best;
+    Candidate *best_by_fusion[2]; // alone and fused; NULL until one is timed
+    double least_estimate;        // among the ranked candidates
+    int tries;                    // in this run
 } Layer;
 
 typedef struct {
@@ -66,8 +68,8 @@ Candidate *candidate_for_text(Space *space, Layer *layer, const char *text);
 Candidate *candidate_for_fields(Space *space, Layer *layer, const Schedule *fields);
 
 void add_ranked_candidates(Space *space, Layer *layer);
-// Adds those that differ from the layer's best in one number, or in two.
-void add_neighbours(Space *space, Layer *layer);
+// Adds those that differ from `base` in one number, or in two.
+void add_neighbours(Space *space, Candidate *base);
 // Queues `base` with each local size in powers of two.
 void queue_local_sizes(Space *space, const Candidate *base);
 

@@ -23,9 +23,16 @@ typedef struct {
     bool is_confirming;
     // A device's speed drifts with its heat, so timings are scaled until the default plan's kernels take `standard_ms`.
     double standard_ms, scale;
-    double gap_ms; // what a launch costs beyond its kernel
+    double gap_ms;     // what a launch costs beyond its kernel
+    double enqueue_ms; // what it costs the host, which works while the device does
+    int turn;          // among the patterns of fusion
     int settled, failed;
 } Tuner;
+
+// picks.c
+// Returns false if there is nothing new to try.
+bool plan_trial(Tuner *tuner, Trial *trial);
+void take_best(const Tuner *tuner, Trial *trial);
 
 // rounds.c
 // Tries one new plan for each job. Returns false if there is no time or nothing left for another round.

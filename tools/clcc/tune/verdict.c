@@ -24,6 +24,14 @@ void calibrate(Tuner *tuner) {
         tuner->gap_ms = fmax(standard->run_ms - kernels_ms, 0) / (double)launches;
     }
     tuner->scale = tuner->standard_ms / kernels_ms;
+    // A CPU's kernels take the host's own cores.
+    if (!tuner->workshop.board->is_cpu)
+        tuner->enqueue_ms = json_number_value(json_object_get(standard->reply, "enqueue_ms")) / (double)launches;
+}
+
+// Somewhat more than the longer of the device's time and the host's, as in the cost model.
+static double launch_cost_ms(const Tuner *tuner, double kernel_ms) {
+    return cbrt(pow(kernel_ms * tuner->scale + tuner->gap_ms, 3) + pow(tuner->enqueue_ms, 3));
 }
 
 static Charge charge_of(const Tuner *tuner, const Trial *trial, int layer) {
@@ -31,7 +39,7 @@ static Charge charge_of(const Tuner *tuner, const Trial *trial, int layer) {
     size_t index;
     const json_t *entry;
     json_array_foreach(json_object_get(trial->accounts, "launches"), index, entry) {
-        charge.ms += layer_in(entry, 0) == layer ? trial->launch_ms[index] * tuner->scale + tuner->gap_ms : 0;
+        charge.ms += layer_in(entry, 0) == layer ? launch_cost_ms(tuner, trial->launch_ms[index]) : 0;
     }
     json_array_foreach(json_object_get(trial->accounts, "uses"), index, entry) {
         charge.uses += layer_in(entry, 0) == layer && layer_in(entry, 1) < 0;
