@@ -149,6 +149,11 @@ def test_the_candidate_at_fault_is_dropped_and_the_others_count(bench, fault, re
     assert "method=direct" in culprit and reason in because
 
 
+def test_a_wider_tolerance_keeps_the_candidate(bench):
+    assert "dropped bifrost" not in bench.tune("--tries", 3, "--tolerance", 0.6, factors={"direct": 0.1}, wrong=MIDDLE)
+    assert "method=direct" in bench.schedule(MIDDLE)
+
+
 def test_a_default_plan_that_fails_is_an_error(bench):
     with pytest.raises(Refused, match=r"the default plan failed: .*too large"):
         call("clcc", *bench.arguments(), device=bench.device(refuse=FIRST))

@@ -156,6 +156,7 @@ TAKE(take_adb, request->board.adb_serial = value)
 TAKE(take_runner, request->board.runner = value)
 TAKE(take_budget, request->tune.budget = positive_number(request->context, option, value))
 TAKE(take_timeout, request->tune.timeout = positive_number(request->context, option, value))
+TAKE(take_difference, request->tune.tolerance = positive_number(request->context, option, value))
 TAKE(take_jobs, request->tune.jobs = positive_count(request->context, option, value))
 TAKE(take_tries, request->tune.tries = positive_count(request->context, option, value))
 TAKE(take_local_sizes, request->tune.sweeps_local_sizes = true)
@@ -176,6 +177,8 @@ static const Option options[] = {
     {OPTIONS_TUNE, 0, "local-sizes", NULL, "tries every local size, with the best schedules so far", take_local_sizes},
     {OPTIONS_TUNE, 'j', "jobs", "COUNT", "plans built at once (default: one a core, or 2 on a board)", take_jobs},
     {OPTIONS_TUNE, 0, "timeout", "SECONDS", "after which a plan is taken to hang", take_timeout},
+    {OPTIONS_TUNE, 0, "tolerance", "ERROR", "from the default plan (default: 2e-4, or 2e-2 for fp16 and int8)",
+     take_difference},
     {OPTIONS_VERIFY, 0, "test-data", "DIR", "has input_0.pb, output_0.pb, ... (default: the evaluator judges)",
      take_test_data},
     {OPTIONS_VERIFY, 0, "plan", "DIR", "runs this plan, which the other options compiled", take_plan},

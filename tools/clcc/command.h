@@ -16,6 +16,7 @@ typedef LIST(TensorFile) TensorFileList;
 // A number that is 0 has its default.
 typedef struct {
     double budget, timeout; // seconds
+    double tolerance;
     int jobs, tries;
     bool sweeps_local_sizes;
 } TuneOptions;

@@ -51,7 +51,8 @@ static void prepare(Tuner *tuner, const Board *board) {
         fprintf(stderr, "note: tuning for -t generic; -t %s suits this device better\n", fitting->name);
     tuner->space = survey_layers(program);
     // Two right plans may err in opposite directions.
-    tuner->tolerance = 2 * tolerance_for(graph->nodes, program->options);
+    if (tuner->options.tolerance == 0)
+        tuner->options.tolerance = 2 * tolerance_for(graph->nodes, program->options);
     const char *source = write_source(program).text;
     tuner->fingerprint = format(context, "%s, driver %s, kernels %016" PRIx64, board->device_name, board->driver,
                                 clcc_hash_text(source, 0));

@@ -168,7 +168,7 @@ const char *confirm_best(Tuner *tuner) {
     run_trials(tuner, 2, FINAL_PASSES);
     if (tuned->failure)
         return keep_defaults(tuner, format(context, "the best choices failed together: %s", tuned->failure));
-    if (tuned->difference > tuner->tolerance)
+    if (tuned->difference > tuner->options.tolerance)
         return keep_defaults(
             tuner, format(context, "together, the best choices change the outputs by %.2g", tuned->difference));
     // The least of many timings is partly luck, so these two plans' layers are judged afresh.

@@ -11,8 +11,7 @@ typedef struct {
     double started_at;   // ms
     Space space;
     Workshop workshop;
-    Trial *trials; // the default plan, and then one for each job
-    double tolerance;
+    Trial *trials;            // the default plan, and then one for each job
     const char *fingerprint;  // of the device and the default kernels: other timings than theirs are not resumed
     StringList earlier_lines; // of the file that is added to
 

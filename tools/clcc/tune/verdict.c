@@ -108,8 +108,9 @@ static Candidate *named_culprit(const Tuner *tuner, const Trial *trial) {
 
 // After wrong outputs, only the candidates that would win are worth clearing. The others are timed, but never chosen.
 static void settle_wrong(Tuner *tuner, const Trial *trial) {
-    const char *failure = format(tuner->context, "the outputs differ from the default plan's by %.2g, over %.2g",
-                                 trial->difference, tuner->tolerance);
+    const char *failure =
+        format(tuner->context, "the outputs differ from the default plan's by %.2g, over --tolerance %.2g",
+               trial->difference, tuner->options.tolerance);
     if (trial->newcomers.count == 1) {
         settle(tuner, trial->newcomers.items[0], failure);
         return;
@@ -145,7 +146,7 @@ void settle_trial(Tuner *tuner, Trial *trial) {
     } else if (trial->failure) {
         suspect(tuner, trial->newcomers, trial->failure);
         return;
-    } else if (trial->launch_ms && trial->difference > tuner->tolerance) {
+    } else if (trial->launch_ms && trial->difference > tuner->options.tolerance) {
         settle_wrong(tuner, trial);
         return;
     }
