@@ -1,6 +1,7 @@
 #include "codegen/report.h"
 
 #include "codegen/explain.h"
+#include "passes/tiling.h"
 
 #include <jansson.h>
 
@@ -41,7 +42,7 @@ static const Node *part_read(const Kernel *kernel, const Node *whole) {
     return whole;
 }
 
-static void add_costs(json_t *launch, const Kernel *kernel, int64_t bands) {
+static void add_costs(json_t *launch, const Kernel *kernel, int64_t bands, const Architecture *architecture) {
     int64_t operations = 0, activations = 0, weights = 0;
     for (int i = 0; i < kernel->nodes.count; i++)
         operations += node_operations(kernel->nodes.items[i]) / bands;
@@ -53,6 +54,10 @@ static void add_costs(json_t *launch, const Kernel *kernel, int64_t bands) {
     for (int i = 0; i < kernel->stores.count; i++)
         activations += bytes_moved(kernel->stores.items[i].place.buffer, kernel->stores.items[i].node, bands);
     json_object_set_new(launch, "operations", json_integer(operations));
+    const Decision *decision = kernel_decision(kernel);
+    if (decision && decision->schedule.fuse)
+        json_object_set_new(launch, "repeated_operations",
+                            json_integer(repeated_operations(&decision->problem, &decision->schedule, architecture)));
     json_object_set_new(launch, "bytes", json_integer(activations + weights));
     json_object_set_new(launch, "activation_bytes", json_integer(activations));
 }
@@ -81,7 +86,7 @@ static json_t *describe_launch(const Program *program, const WrittenKernel *writ
     for (int i = 0; i < kernel->nodes.count; i++)
         if (kernel->nodes.items[i]->decision && kernel->nodes.items[i]->decision->host)
             json_object_set_new(launch, "stage", describe_decision(context, kernel->nodes.items[i]->decision));
-    add_costs(launch, kernel, kernel->bands);
+    add_costs(launch, kernel, kernel->bands, program->options->target->architecture);
     return launch;
 }
 

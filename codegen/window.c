@@ -141,6 +141,7 @@ static void write_expansion(Writer *writer, const Window *host) {
     Point point = place_pixel(&window, image, input_channel(routine, &window), pixel, window.schedule.k0);
     template_text(&writer->template, "SOURCE", finish_operand(routine, conv->inputs[0], point, NULL, FORM_SUMS));
     write_weights(begin_routine(writer, "source_weights"), &window);
+    template_number(&writer->template, "FEW_REGISTERS", writer->architecture->registers <= 64);
     template_number(&writer->template, "SOURCE_K0", window.schedule.k0);
     template_number(&writer->template, "SOURCE_STEPS", window.problem->inputs / window.schedule.k0);
 }

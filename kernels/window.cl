@@ -3,6 +3,10 @@ $# row of its window once, and uses it for every output and tap that overlap the
 $#
 $# A row of the window, computed by the pointwise convolution before rather than loaded.
 $define expand_row
+  $if FEW_REGISTERS && y > 0
+        // Adds zero. A driver that could tell would keep the last row's weights and addresses, and spill.
+        block += get_work_dim() == 0, column += get_work_dim() == 0;
+  $end
   $for x in SPAN_X
     $for j in VECTORS
         $SUM e${y}_${x}_$j = 0;
@@ -30,9 +34,9 @@ $if !IS_STAGE
     const uint item = get_global_id(0);
     if (item >= $RANGE0)
         return;
-    const uint block = item % $BLOCKS, column = item / $BLOCKS % $COLUMNS, line = item / ${BLOCKS * COLUMNS};
+    uint block = item % $BLOCKS, column = item / $BLOCKS % $COLUMNS, line = item / ${BLOCKS * COLUMNS};
   $else
-    const uint block = get_global_id(0), column = get_global_id(1), line = get_global_id(2);
+    uint block = get_global_id(0), column = get_global_id(1), line = get_global_id(2);
     if (block >= $RANGE0 || column >= $RANGE1 || line >= $RANGE2)
         return;
   $end

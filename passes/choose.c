@@ -48,6 +48,11 @@ static void fill_depthwise(const Problem *problem, const Target *target, Schedul
     Tile tile = architecture->depthwise_tiles[problem->precision];
     int64_t multiplier = problem->outputs, width = problem->kernel[WIDTH];
     bool slides = problem->strides[WIDTH] == 1 && problem->dilations[WIDTH] == 1 && width > 1 && width < 9;
+    // A row of a hosted pointwise convolution takes most of the registers, so the tile is one column.
+    if (schedule->fuse == 1 && architecture->registers <= 64) {
+        fill(&schedule->m0, 1);
+        fill(&schedule->h0, 4);
+    }
     fill(&schedule->m0, slides ? min64(tile.m0, problem->size[WIDTH]) : 1);
     if (multiplier > 1)
         fill(&schedule->n0, largest_dividing(multiplier, tile.n0));
@@ -146,6 +151,26 @@ static Schedule legal_schedule_by_rules(const Problem *problem, const Target *ta
 
 Schedule complete_schedule(const Problem *problem, const Target *target, const Schedule *forced) {
     return (target->architecture->product_tiles ? legal_schedule_by_rules : cheapest_schedule)(problem, target, forced);
+}
+
+// Nothing has been timed on a Mali, so this asks for a clear gain on paper, and for a form that does not spill.
+bool fuse_by_rule(const Problem *problem, const Target *target, Schedule forced, Schedule *fused) {
+    if (!problem->stage_inputs || problem->stage_inputs % 4 || problem->precision != PRECISION_FP32 ||
+        problem->has_slow_stage || problem_taps(problem) > 9)
+        return false;
+    const Architecture *architecture = target->architecture;
+    forced.method = METHOD_DEPTHWISE;
+    forced.fuse = 1;
+    *fused = complete_schedule(problem, target, &forced);
+    if (schedule_fault(problem, fused, architecture))
+        return false;
+    const Machine *machine = &architecture->machine;
+    double balance = 2 * machine->cores * machine->fma_lanes * machine->clock / machine->traffic;
+    int64_t elements = problem->groups * problem_pixels(problem) * problem->strides[HEIGHT] * problem->strides[WIDTH];
+    double bytes_saved = 2.0 * sizeof(float) * (double)elements;
+    WindowTiling tiling = window_tiling(problem, fused, architecture);
+    return tiling.range[0] * tiling.range[1] * tiling.range[2] >= architecture->busy_items &&
+           (double)repeated_operations(problem, fused, architecture) < balance / 2 * bytes_saved;
 }
 
 static MethodChoice choose_method(const Problem *problem, const CompileOptions *options) {

@@ -11,3 +11,5 @@ Schedule complete_schedule(const Problem *problem, const Target *target, const S
 
 // The target's local size for some work, cut down to the range.
 void choose_local_size(const Architecture *architecture, Work work, const int64_t *range, int *local);
+// Whether a depthwise convolution hosts the pointwise one before it by default; if so, `fused` gets its schedule.
+bool fuse_by_rule(const Problem *problem, const Target *target, Schedule forced, Schedule *fused);

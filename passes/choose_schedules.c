@@ -43,6 +43,8 @@ static void weigh_fusion(Context *context, Options *found, const CompileOptions 
         if (keeps_method && !schedule_fault(problem, &found->fused, architecture))
             found->gain = estimate_nanoseconds(problem, &found->alone.schedule, architecture) -
                           estimate_nanoseconds(problem, &found->fused, architecture);
+    } else if (fields.fuse == UNSET && architecture->fuses_by_rule) {
+        found->gain = fuse_by_rule(problem, options->target, fields, &found->fused);
     }
 }
 

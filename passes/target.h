@@ -51,7 +51,7 @@ typedef struct {
     const Tile *product_tiles, *direct_tiles, *depthwise_tiles; // by Precision
     Schedule (*preferred_schedule)(const Problem *problem,
                                    Method method); // the fields that it sets come first; or NULL
-    bool interleaves_int8;
+    bool interleaves_int8, fuses_by_rule;
     void (*choose_local_size)(Work work, const int64_t *range, int *local);
     const NamedLocalSize *named_local_size; // or NULL
 } Architecture;

@@ -64,7 +64,7 @@ static const Tile mali_depthwise_tiles[] = {{2, 4, 1}, {4, 4, 1}, {2, 4, 1}, {2,
 #define MALI                                                                                                           \
     .vector = 4, .registers = 64, .max_group = 256, .reduction_group = 64, .transform_lanes = 1,                       \
     .scratch_bytes = 32 << 20, .direct_tiles = mali_direct_tiles, .depthwise_tiles = mali_depthwise_tiles,             \
-    .choose_local_size = mali_local_size, .spells_out_addresses = true,                                                \
+    .choose_local_size = mali_local_size, .spells_out_addresses = true, .fuses_by_rule = true,                         \
     .instructions = {[PRECISION_FP16] = INSTRUCTION_HALF, [PRECISION_INT8] = INSTRUCTION_DOT}
 
 // The machines are a typical product of each family: T860 MP4, G52 MC4, G610 MC4 and G720 MC7.

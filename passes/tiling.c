@@ -129,6 +129,21 @@ Schedule expansion_schedule(const Decision *host) {
     return schedule;
 }
 
+int64_t repeated_operations(const Problem *problem, const Schedule *schedule, const Architecture *architecture) {
+    if (!schedule->fuse)
+        return 0;
+    if (!slides_window(schedule)) {
+        ProductTiling tiling = product_tiling(problem, schedule, architecture);
+        int64_t readers = tiling.range[0] / (schedule->stage ? schedule->local[0] : 1);
+        return 2 * problem->stage_taps * tiling.rows * tiling.depth * (readers - 1);
+    }
+    WindowTiling tiling = window_tiling(problem, schedule, architecture);
+    int64_t turns = problem_taps(problem) / tiling.unrolled[0] / tiling.unrolled[1];
+    int64_t computed = tiling.range[1] * tiling.range[2] * turns * tiling.span[0] * tiling.span[1];
+    int64_t needed = problem_pixels(problem) * problem->strides[HEIGHT] * problem->strides[WIDTH];
+    return 2 * problem->stage_inputs * tiling.channels * max64(computed - needed, 0);
+}
+
 static bool is_power_of_two(int value) {
     return (value & (value - 1)) == 0;
 }

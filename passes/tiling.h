@@ -51,6 +51,8 @@ WindowTiling window_tiling(const Problem *problem, const Schedule *schedule, con
 
 // How a pointwise convolution runs inside the depthwise one after it: as a direct one, with the same channels.
 Schedule expansion_schedule(const Decision *host);
+// What a schedule with fuse=1 computes of its stage more than once.
+int64_t repeated_operations(const Problem *problem, const Schedule *schedule, const Architecture *architecture);
 
 static inline bool slides_window(const Schedule *schedule) {
     return schedule->method == METHOD_DIRECT || schedule->method == METHOD_DEPTHWISE;

@@ -159,6 +159,23 @@ def test_the_row_says_whether_int8_activations_are_interleaved(decide):
         assert_field(decide, "interleave", [(layer(16, 16, 1, element="int8"), interleaves)], target)
 
 
+def test_when_a_depthwise_convolution_hosts_the_pointwise_one_by_default(decide):
+    def block(inputs, channels=64, side=32, stride=2, kernel=3, element="float32"):
+        before = layer(inputs, channels, 1, side=side * stride, element=element)
+        return depthwise(channels=channels, kernel=kernel, side=side, stride=stride, element=element, before=before)
+
+    # Valhall needs 4096 work-items, and allows 9.5 more operations for each byte saved. At a stride of 2 a tile
+    # computes 27 pixels in place of 16, which is 0.17 for each input channel; at a stride of 1 it is 0.88.
+    table = [
+        *[(block(52), 1), (block(56), 0), (block(8, stride=1), 1), (block(12, stride=1), 0)],
+        *[(block(16), 1), (block(16, channels=60), 0)],
+        *[(block(18), 0), (block(4, kernel=5), 0), (block(20, element="float16"), 0)],
+    ]
+    for product, fuses in table:
+        assert decide([product], "valhall")[0]["fuse"] == str(fuses), product
+    assert decide([block(16)], "generic")[0]["fuse"] == "0"
+
+
 def test_local_sizes_on_mali(decide):
     """Each tile is 4 channels wide, so the range across is a quarter of the channels."""
     direct = {"method": "direct"}
