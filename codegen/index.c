@@ -268,8 +268,9 @@ Index index_modulo(Index a, int64_t divisor) {
     return divide(a, divisor).rest;
 }
 
-Index index_at_most(Index a, int64_t highest) {
-    const char *text = format(a.context, "min(%s, %lld)", index_text(a), (long long)highest);
+Index index_clamp(Index a, int64_t highest) {
+    const char *text = format(a.context, index_lowest(a) < 0 ? "clamp(%s, 0, %lld)" : "min(%s, %lld)", index_text(a),
+                              (long long)highest);
     return index_variable(a.context, text, highest + 1, index_pace(a));
 }
 

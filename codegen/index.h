@@ -32,8 +32,8 @@ Index index_join(Index major, int64_t size, Index minor);
 // Both round down, for negative values too.
 Index index_divide(Index a, int64_t divisor);
 Index index_modulo(Index a, int64_t divisor);
-// Of an expression that has no lane and is never negative.
-Index index_at_most(Index a, int64_t highest);
+// Into [0, highest]. The expression has no lane.
+Index index_clamp(Index a, int64_t highest);
 Index index_replace_lane(Index a, Index replacement);
 
 // Row-major positions in a shape.

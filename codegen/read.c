@@ -88,12 +88,10 @@ static Index fold_into_range(Routine *routine, Index coordinate, int64_t size, P
 // `inside` gets the condition for reading the input rather than the fill.
 static bool through_pad(Routine *routine, const Node *node, Point *point, Text *inside) {
     Shape shape = node->inputs[0]->shape;
-    Text steady = {.context = routine->context};
     for (int axis = 0; axis < shape.rank; axis++) {
         Index coordinate = point->at[axis] = index_offset(point->at[axis], -node->pad.before[axis]);
         if (node->pad.mode == PAD_CONSTANT) {
-            Text *condition = index_pace(coordinate) == PACE_STEADY ? &steady : inside;
-            if (!require_range(condition, coordinate, point->lanes, 0, shape.dims[axis]))
+            if (!require_range(inside, coordinate, point->lanes, 0, shape.dims[axis]))
                 return false;
         } else if (node->shape.dims[axis] > shape.dims[axis]) {
             if (index_has_lane(coordinate))
@@ -101,8 +99,6 @@ static bool through_pad(Routine *routine, const Node *node, Point *point, Text *
             point->at[axis] = fold_into_range(routine, coordinate, shape.dims[axis], node->pad.mode);
         }
     }
-    if (steady.length)
-        text_print(inside, "%s(%s)", inside->length ? " & " : "", located(routine, text_string(&steady)));
     return true;
 }
 
@@ -136,6 +132,19 @@ static void assign_where(Routine *routine, const char *condition, Value result, 
     close_scope(routine, mark);
 }
 
+// Moves the point to the nearest element. False if that is not known before the kernel's inner loop.
+static bool clamp_steadily(Shape shape, Point *point) {
+    for (int axis = 0; axis < shape.rank; axis++) {
+        Index coordinate = point->at[axis];
+        if (index_lowest(coordinate) >= 0 && index_highest(coordinate) < shape.dims[axis])
+            continue;
+        if (index_pace(coordinate) != PACE_STEADY || index_has_lane(coordinate))
+            return false;
+        point->at[axis] = index_clamp(coordinate, shape.dims[axis] - 1);
+    }
+    return true;
+}
+
 static bool try_pad(Routine *routine, const Node *node, Point point, Yield yield, Value *value) {
     Text inside = {.context = routine->context};
     if (!through_pad(routine, node, &point, &inside))
@@ -146,7 +155,15 @@ static bool try_pad(Routine *routine, const Node *node, Point point, Yield yield
     }
     Value fill = read_as(routine, node->inputs[1], origin_point(routine->context, point.lanes), yield);
     *value = declare_result(routine, node, point.lanes, yield, fill.text);
-    assign_where(routine, text_string(&inside), *value, node->inputs[0], point, yield);
+    Point nearest = point;
+    bool is_known = clamp_steadily(node->inputs[0]->shape, &nearest);
+    const char *condition = is_known ? located(routine, text_string(&inside)) : text_string(&inside);
+    // A load with no branch is quicker, but takes registers that the tiles of halves and bytes do not have.
+    if (is_known && !yield.as_words)
+        emit(routine, "if (%s) %s = %s;", condition, value->text,
+             read_as(routine, node->inputs[0], nearest, yield).text);
+    else
+        assign_where(routine, condition, *value, node->inputs[0], point, yield);
     return true;
 }
 
@@ -307,7 +324,7 @@ static Value read_within(Routine *routine, const Node *node, Point point, const 
             Value upper = read_within(routine, node, half_of_point(point, 1), limits, yield);
             return join_halves(routine, node->type, lower, upper, point.lanes);
         }
-        Index clamped = index_at_most(index_divide(coordinate, block), size / block - 1);
+        Index clamped = index_clamp(index_divide(coordinate, block), size / block - 1);
         point.at[axis] = index_join(clamped, block, index_modulo(coordinate, block));
     }
     return read_as(routine, node, point, yield);
