@@ -23,6 +23,7 @@ static Program *plan(Graph *graph, const Life *lives, int count, int launch_coun
     for (int id = 0; id < count; id++) {
         Buffer *buffer = NEW(context, Buffer);
         *buffer = (Buffer){.id = id, .kind = lives[id].kind, .type = TYPE_U8, .shape = SHAPE(lives[id].bytes)};
+        buffer->node = NEW(context, Node);
         PUSH(context, program->buffers, buffer);
         PUSH(context, kernels[lives[id].first].stores, {.place = {.buffer = buffer}});
         PUSH(context, kernels[lives[id].last].reads, buffer);
