@@ -191,14 +191,17 @@ void write_contraction(Writer *writer) {
          is_int8 = contraction.product->inputs[0]->type == TYPE_I8;
     writer->features->dot_products |= is_int8 && tiling->pack > 1;
     writer->features->matrix_instructions |= is_matrix;
+    writer->features->blocks |= schedule->block;
     template_text(template, "SUM", vector_type(writer->context, sum, tiling->vector));
     template_text(template, "PACKED", is_int8 ? "bytes" : "halves");
     const Variable numbers[] = {
         NUMBER("HALF", schedule->instruction == INSTRUCTION_HALF),
+        NUMBER("BLOCK", schedule->block),
         NUMBER("MATRIX", is_matrix),
         NUMBER("PACK", tiling->pack),
         NUMBER("M0", schedule->m0),
         NUMBER("VECTORS", schedule->n0 / tiling->vector),
+        NUMBER("LANES", tiling->vector),
         NUMBER("WORDS", schedule->k0 / tiling->pack),
         NUMBER("UNROLL", schedule->unroll),
         NUMBER("SPLIT", schedule->split),

@@ -68,6 +68,7 @@ static void write_prelude(const Program *program, const Features *features, Text
         NUMBER("HALF_WORDS", features->half_words),
         NUMBER("DOT_PRODUCTS", features->dot_products),
         NUMBER("MATRIX_INSTRUCTIONS", features->matrix_instructions),
+        NUMBER("BLOCKS", features->blocks),
         NUMBER("INTEGER_POWER", features->integer_power),
     };
     template_add(&template, numbers, COUNT_OF(numbers));

@@ -105,8 +105,41 @@ $define multiply_in_warp
 #endif
 $end
 $#
+$# Sixteen work-items form four rows of four, and take four steps. Each loads one step of its left operand, by its place
+$# in its row, and one of its right, by its place in its column. The instruction gives each the sum over all four.
+$define multiply_in_block
+            const int block_step = step;
+#ifdef cl_arm_matrix_multiply
+            {
+            int step = block_step + thread % 4;
+  $for i in M0
+    $use load_left
+  $end
+            step = block_step + thread / 4 % 4;
+  $for j in VECTORS
+    $for q in WORDS
+      $use load_right
+      $for i in M0
+        $for n in LANES
+          $if PACK > 1
+            sum${i}_$j.s$n = arm_matrix_multiply(as_char4(a$i$lane(q, WORDS)), as_char4(b${q}_$j.s$n), sum${i}_$j.s$n);
+          $else
+            sum${i}_$j$lane(n, LANES) = arm_matrix_multiply(a$i$lane(q, WORDS), b${q}_$j$lane(n, LANES), sum${i}_$j$lane(n, LANES));
+          $end
+        $end
+      $end
+    $end
+  $end
+            }
+#else
+            for (int step = block_step; step < block_step + 4; step++) {
+  $use multiply_in_registers
+            }
+#endif
+$end
+$#
 $define steps
-  $let SHARERS = MATRIX ? 4 * SPLIT : SPLIT
+  $let SHARERS = MATRIX || BLOCK ? 4 * SPLIT : SPLIT
   $if STAGED
         #pragma unroll
   $else
@@ -120,7 +153,11 @@ $define steps
   $end
   $if MATRIX
     $use multiply_in_warp
-  $else
+  $end
+  $if BLOCK
+    $use multiply_in_block
+  $end
+  $if !MATRIX && !BLOCK
     $use multiply_in_registers
   $end
         }
@@ -166,7 +203,11 @@ $else
       $# Local memory serves a vector load twice as fast when work-items read in pairs, so four make a 2x2 square.
     const int own_row = get_local_id(1) / 2 * 2 + thread % 2, slot = thread / 2 % $LOCAL0;
     $else
+      $if BLOCK
+    const int own_row = thread / 4 * $M0, slot = thread % 4;
+      $else
     const int own_row = get_local_id(1) * ${STAGED ? 1 : M0}, slot = get_local_id(0);
+      $end
     $end
     const int stored_row = own_row, first_step = slice;
   $end

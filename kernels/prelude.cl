@@ -141,6 +141,12 @@ INLINE int4 dot_bytes(int a, int4 b, int4 sum)
     return (int4)(dot_word(a, b.s0, sum.s0), dot_word(a, b.s1, sum.s1), dot_word(a, b.s2, sum.s2), dot_word(a, b.s3, sum.s3));
 }
 $end
+$if BLOCKS
+
+#ifdef cl_arm_matrix_multiply
+#pragma OPENCL EXTENSION cl_arm_matrix_multiply : enable
+#endif
+$end
 $if MATRIX_INSTRUCTIONS
 
 #ifdef cl_nv_pragma_unroll

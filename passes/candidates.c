@@ -53,6 +53,18 @@ static void offer_groups(const Search *search, Schedule schedule, const ProductT
     }
 }
 
+static void offer_blocks(const Search *search, Schedule schedule) {
+    bool is_int8 = search->problem->precision == PRECISION_INT8;
+    schedule.block = 1;
+    schedule.instruction = is_int8 ? INSTRUCTION_DOT : INSTRUCTION_FMA;
+    schedule.local[0] = 4;
+    FOR_EACH (schedule.m0, 2, 4)
+        FOR_EACH (schedule.n0, 4, 8)
+            FOR_EACH (schedule.k0, is_int8 ? 4 : 1, is_int8 ? 16 : 4)
+                FOR_EACH (schedule.local[1], 4, 16)
+                    offer(search, &schedule);
+}
+
 static void offer_products(const Search *search, Schedule schedule) {
     const Problem *problem = search->problem;
     const Architecture *architecture = search->target->architecture;
@@ -69,6 +81,8 @@ static void offer_products(const Search *search, Schedule schedule) {
                 (schedule.instruction == INSTRUCTION_MATRIX ? schedule.m0 % 2 == 0 : schedule.m0 <= 8) &&
                 (schedule.n0 != 12 || sizes.columns % 12 == 0))
                 offer_groups(search, schedule, &sizes);
+    if (search->target->multiplies_blocks)
+        offer_blocks(search, schedule);
 }
 
 static void offer_windows(const Search *search, Schedule schedule) {

@@ -120,7 +120,9 @@ static Schedule schedule_by_rules(const Problem *problem, const Target *target, 
         fill_product(problem, target, &schedule);
     }
     schedule = fill_schedule(schedule, &plain_schedule);
-    if (forced->local[0] == UNSET) {
+    if (forced->local[0] == UNSET && schedule.block) {
+        set_size(schedule.local, 4, 16, 1);
+    } else if (forced->local[0] == UNSET) {
         if (slides_window(&schedule))
             choose_local_size(architecture, work, window_tiling(problem, &schedule, architecture).range,
                               schedule.local);

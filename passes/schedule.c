@@ -35,6 +35,7 @@ static const Field fields[] = {
     {FIELD(unroll), PRODUCTS, 1, 16, NULL},
     {FIELD(stage), PRODUCTS, 0, 512, NULL},
     {FIELD(split), PRODUCTS, 1, 64, NULL},
+    {FIELD(block), PRODUCTS, 0, 1, NULL},
     {FIELD(image), PRODUCTS | WINDOWS, 0, 1, NULL},
     {FIELD(interleave), 1 << METHOD_GEMM, 0, 1, NULL},
     {FIELD(widen), 1 << METHOD_GEMM, 0, 1, NULL},

@@ -22,6 +22,7 @@ typedef struct {
     int unroll;      // steps in each turn of the inner loop
     int stage;       // the depth of the tiles in local memory, or 0 to read operands straight into registers
     int split;       // work-items of a group that share each sum
+    int block;       // 16 work-items multiply together, with cl_arm_matrix_multiply
     int image;       // the weights are in an image
     int interleave;  // the activations are first copied into blocks of 4 rows
     int widen;       // the input is first copied with its padding, and with its channels last and in fours

@@ -73,6 +73,11 @@ static void shape_product(Kernel *kernel, const Architecture *architecture) {
     memcpy(kernel->local, decision->schedule.local, sizeof kernel->local);
     kernel->local[2] *= decision->schedule.split;
     kernel->has_fixed_group = tiling.cooperates;
+    // A block's 16 work-items lie along the first axis, where they are sure to share a warp.
+    if (decision->schedule.block) {
+        set_range(kernel, tiling.range[0] * 4, tiling.range[1] / 4, tiling.range[2]);
+        set_size(kernel->local, 16, kernel->local[1] / 4, 1);
+    }
 }
 
 static void shape_window(Kernel *kernel, const Architecture *architecture) {

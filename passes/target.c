@@ -50,33 +50,35 @@ static const Architecture nvidia = {
 // clang-format on
 
 #define MIDGARD(name, product)                                                                                         \
-    { name, product " (Midgard)", &midgard, early_mali_method, false }
+    { name, product " (Midgard)", &midgard, early_mali_method, false, false }
 #define BIFROST(name, product)                                                                                         \
-    { name, product " (Bifrost)", &bifrost, early_mali_method, true }
+    { name, product " (Bifrost)", &bifrost, early_mali_method, true, false }
 #define VALHALL(name, product)                                                                                         \
-    { name, product " (Valhall)", &valhall, late_mali_method, true }
+    { name, product " (Valhall)", &valhall, late_mali_method, true, false }
 #define FIFTH(name, product)                                                                                           \
-    { name, product " (5th generation)", &fifth_generation, late_mali_method, true }
+    { name, product " (5th generation)", &fifth_generation, late_mali_method, true, true }
 
 // clang-format off
 static const Target targets[] = {
-    {"generic", "any OpenCL 1.2 device", &any_gpu, cautious_method, false},
+    {"generic", "any OpenCL 1.2 device", &any_gpu, cautious_method, false, false},
     MIDGARD("midgard", "any Mali-T"),
     BIFROST("bifrost", "Mali-G31 to G76"),
     VALHALL("valhall", "Mali-G57 to G715"),
     FIFTH("5thgen", "Mali-G620 and later"),
-    {"adreno", "Qualcomm Adreno", &any_gpu, cautious_method, true},
-    {"nvidia", "NVIDIA, from Ampere on", &nvidia, NULL, false},
-    {"cpu", "a CPU, through PoCL", &cpu, cpu_method, false},
+    {"adreno", "Qualcomm Adreno", &any_gpu, cautious_method, true, false},
+    {"nvidia", "NVIDIA, from Ampere on", &nvidia, NULL, false, false},
+    {"cpu", "a CPU, through PoCL", &cpu, cpu_method, false, false},
     MIDGARD("t604", "Mali-T604"), MIDGARD("t628", "Mali-T628"), MIDGARD("t720", "Mali-T720"),
     MIDGARD("t760", "Mali-T760"), MIDGARD("t820", "Mali-T820"), MIDGARD("t830", "Mali-T830"),
     MIDGARD("t860", "Mali-T860"), MIDGARD("t880", "Mali-T880"),
-    {"g71", "Mali-G71 (Bifrost)", &bifrost, early_mali_method, false},
+    {"g71", "Mali-G71 (Bifrost)", &bifrost, early_mali_method, false, false},
     BIFROST("g72", "Mali-G72"), BIFROST("g31", "Mali-G31"), BIFROST("g51", "Mali-G51"),
     BIFROST("g52", "Mali-G52"), BIFROST("g76", "Mali-G76"),
     VALHALL("g57", "Mali-G57"), VALHALL("g68", "Mali-G68"), VALHALL("g77", "Mali-G77"), VALHALL("g78", "Mali-G78"),
     VALHALL("g310", "Mali-G310"), VALHALL("g510", "Mali-G510"), VALHALL("g610", "Mali-G610"),
-    VALHALL("g710", "Mali-G710"), VALHALL("g615", "Mali-G615"), VALHALL("g715", "Mali- or Immortalis-G715"),
+    VALHALL("g710", "Mali-G710"),
+    {"g615", "Mali-G615 (Valhall)", &valhall, late_mali_method, true, true},
+    {"g715", "Mali- or Immortalis-G715 (Valhall)", &valhall, late_mali_method, true, true},
     FIFTH("g620", "Mali-G620"), FIFTH("g720", "Mali- or Immortalis-G720"), FIFTH("g625", "Mali-G625"),
     FIFTH("g725", "Mali-G725"), FIFTH("g925", "Immortalis-G925"), FIFTH("g1", "Mali-G1 Pro, Premium or Ultra"),
 };

@@ -61,6 +61,7 @@ typedef struct Target {
     const Architecture *architecture;
     MethodChoice (*choose_method)(const Problem *problem); // of a float convolution; NULL leaves it to the cost model
     bool weights_in_images;
+    bool multiplies_blocks; // so the tuner tries block=1
 } Target;
 
 static inline void set_size(int *local, int x, int y, int z) {

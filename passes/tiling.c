@@ -80,8 +80,9 @@ ProductTiling product_tiling(const Problem *problem, const Schedule *schedule, c
         tiling.depth *= tiling.taps;
         tiling.taps = 1;
     }
-    tiling.padded_depth =
-        round_up(tiling.depth, schedule->stage ? schedule->stage : schedule->k0 * (is_matrix ? 4 : 1));
+    tiling.cooperates |= schedule->block;
+    tiling.padded_depth = round_up(
+        tiling.depth, schedule->stage ? schedule->stage : schedule->k0 * (is_matrix || schedule->block ? 4 : 1));
     tiling.operand_size = schedule->instruction == INSTRUCTION_FMA ? (int)max64(type_size(problem->type), 4)
                           : problem->precision == PRECISION_INT8   ? 1
                                                                    : 2;
@@ -181,6 +182,12 @@ static const char *product_fault(const Problem *problem, const Schedule *schedul
     if (schedule->image && (tiling.batch * tiling.taps * tiling.padded_depth > MAX_IMAGE_SIDE ||
                             round_up(tiling.columns, tiling.group_columns) / 4 > MAX_IMAGE_SIDE))
         return "the weights are too large for an image";
+    bool has_block_form =
+        schedule->instruction == (problem->precision == PRECISION_INT8 ? INSTRUCTION_DOT : INSTRUCTION_FMA) &&
+        problem->precision != PRECISION_OTHER;
+    if (schedule->block && (!has_block_form || schedule->stage || schedule->split > 1 || schedule->local[0] != 4 ||
+                            schedule->local[1] % 4))
+        return "block=1 needs floats with fma or bytes with dot, stage=0, split=1, and a local size of 4x4, 4x8...";
     if (tiling.cooperates && schedule->local[2] > 1)
         return "with staging, splitting or matrix instructions, the third local size is 1";
     if (schedule->stage % (schedule->k0 * schedule->split))

@@ -62,7 +62,7 @@ def register_tile(random, precision, product, allows_half=True):
     return {"instruction": instruction, "m0": random.randint(1, 5), "n0": n0, "k0": k0, "image": image}
 
 
-PLAIN = {"method": "gemm", "unroll": 1, "stage": 0, "split": 1, "interleave": 0, "widen": 0, "fuse": 0}
+PLAIN = {"method": "gemm", "unroll": 1, "stage": 0, "split": 1, "block": 0, "interleave": 0, "widen": 0, "fuse": 0}
 
 
 def registers(random, precision, product=None):
@@ -99,6 +99,14 @@ def matrix(random, precision, product=None):
     local = random.choice(["8x4x1", "8x4x1", "8x8x1", "16x4x1"] if sharers == 1 else ["8x4x1"])
     group = {"stage": 4 * k0 * sharers * random.choice([0, 1, 1]), "split": sharers, "image": 0, "local": local}
     return replace(product or contraction(random, precision), schedule=PLAIN | tile | group)
+
+
+def block(random, precision):
+    product = contraction(random, precision)
+    tile = register_tile(random, precision, product, allows_half=False)
+    if precision == "int8":
+        tile |= {"instruction": "dot", "n0": random.choice([4, 8]), "k0": random.choice([4, 8, 16])}
+    return replace(product, schedule=PLAIN | tile | {"block": 1, "local": random.choice(["4x4x1", "4x8x1"])})
 
 
 def widened(random, precision):
@@ -189,6 +197,7 @@ FORMS = {
     split: ALL,
     staged: ALL,
     matrix: ["fp16", "int8"],
+    block: ALL,
     widened: ALL,
     fused: FLOATS,
     expanded: FLOATS,

@@ -1,12 +1,13 @@
 """Every method, tile, precision and tail against the evaluator, on seeded random shapes."""
 
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 
 import pytest
 from random_schedules import ALL, FLOATS, FORMS, WINOGRAD_KERNELS, draw, unforced, winograd
 
-from harness import Broke, Device, assert_close
+from harness import Broke, Device, assert_close, relative_error
 from harness.products import Product, build_products, compile_forced
 
 # The relative L2 error. Integers are exact.
@@ -85,6 +86,11 @@ def test_under_oclgrind(tmp_path, oclgrind, precision, seed, target, count):
         check(tmp_path, with_images, precision, trusting, target)
 
 
+def with_options(oclgrind, options):
+    before = oclgrind.environment["OCLGRIND_BUILD_OPTIONS"]
+    return replace(oclgrind, environment={**oclgrind.environment, "OCLGRIND_BUILD_OPTIONS": f"{before} {options}"})
+
+
 @pytest.mark.parametrize(
     ("sabotage", "report"),
     [
@@ -99,6 +105,19 @@ def test_oclgrind_catches_a_planted_fault(tmp_path, oclgrind, sabotage, report):
     product = Product(24, 8, [7], (), schedule=schedule | {"local": "2x4x1"})
     plan = check(tmp_path, [product], "fp32", oclgrind, MALI)
     (tmp_path / "sabotage.h").write_text(f"#define {sabotage}\n")
-    options = f"{oclgrind.environment['OCLGRIND_BUILD_OPTIONS']} -include {tmp_path / 'sabotage.h'}"
     with pytest.raises(Broke, match=report):
-        plan.run(device=replace(oclgrind, environment={**oclgrind.environment, "OCLGRIND_BUILD_OPTIONS": options}))
+        plan.run(device=with_options(oclgrind, f"-include {tmp_path / 'sabotage.h'}"))
+
+
+@pytest.mark.parametrize(
+    ("precision", "element", "tile"),
+    [("fp32", "float32", {"n0": 4, "k0": 2}), ("fp16", "float16", {"n0": 1, "k0": 1}), ("int8", "int8", {"k0": 8})],
+)
+def test_blocks_on_a_stand_in_for_arms_instruction(tmp_path, oclgrind, precision, element, tile):
+    schedule = {"method": "gemm", "block": 1, "m0": 2, "image": 0, "local": "4x8x1"} | tile
+    product = Product(29 if precision == "int8" else 7, 14, (3, 4), (1, 2), element=element, schedule=schedule)
+    stand_in = f"-include {Path(__file__).with_name('arm_matrix_multiply.cl')}"
+    plan = check(tmp_path, [product], precision, with_options(oclgrind, stand_in), MALI)
+    # It is the instruction that ran, and not its plain form.
+    negated = plan.run(device=with_options(oclgrind, f"{stand_in} -DSIGN=-1"))
+    assert relative_error(negated, plan.run(device=oclgrind)) > 0.5

@@ -65,6 +65,7 @@ static Candidate *add_candidate(Space *space, Layer *layer, const Schedule *sche
 static bool is_legal(const Space *space, const Layer *layer, const Schedule *schedule) {
     const int *local = schedule->local;
     if ((layer->method != UNSET && schedule->method != layer->method) ||
+        (schedule->block && !space->target->multiplies_blocks) ||
         local[0] * local[1] * local[2] > space->target->architecture->max_group)
         return false;
     for (int i = 0; i < layer->problems.count; i++)
