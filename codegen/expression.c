@@ -92,7 +92,7 @@ static const struct {
     [FN_LESS] = {SCALAR("$a < $b"), SCALAR("$a < $b")},
     [FN_LESS_EQUAL] = {SCALAR("$a <= $b"), SCALAR("$a <= $b")},
     [FN_SELECT] = {.integer = SCALAR("$a ? $b : $c")},
-    [FN_QUANTIZE] = {VECTOR("convert_$SATURATED(convert_float$N(rint($a / $b)) + convert_float$N($c))")},
+    [FN_QUANTIZE] = {VECTOR("convert_$SATURATED(fmax(convert_float$N(rint($a / $b)) + convert_float$N($c), -INFINITY))")},
     [FN_DEQUANTIZE] = {.integer = VECTOR("convert_$T(convert_int$N($a) - convert_int$N($c)) * $b")},
 };
 
@@ -108,6 +108,16 @@ static const Spelling wide_signed_spellings[FN_COUNT] = {
     [FN_DIVIDE] = SCALAR("$b == 0 ? 0 : $b == -1 ? " NEGATED " : $a / $b"),
 };
 // clang-format on
+
+// From floats to narrow integers and back without conversion instructions, which some GPUs issue at an eighth of the
+// rate. The sum of 1.5 * 2^23 and a small number has that number, rounded to even, in its low bits.
+#define BIAS "12582912.0f"
+#define BIAS_BITS "0x4B400000"
+static const Spelling narrow_quantize =
+    VECTOR("convert_$T(as_int$N(clamp($a / $b, $LOWEST - convert_float$N($c), $HIGHEST - convert_float$N($c)) + " BIAS
+           ") - (" BIAS_BITS " - convert_int$N($c)))");
+static const Spelling narrow_dequantize =
+    VECTOR("(as_$T(convert_int$N($a) + " BIAS_BITS ") - (" BIAS " + convert_$T($c))) * $b");
 
 static bool is_plain_number(Value value) {
     return isdigit((unsigned char)value.text[value.text[0] == '-']);
@@ -130,6 +140,10 @@ static Spelling spelling_of(Routine *routine, Function function, Type type, Type
         return (Spelling)VECTOR(function == FN_MIN ? "$b < $a ? $b : $a" : "$a < $b ? $b : $a");
     if ((type == TYPE_I32 || type == TYPE_I64) && wide_signed_spellings[function].text)
         return wide_signed_spellings[function];
+    if (function == FN_QUANTIZE && operand_type != TYPE_F64 && is_real && type_size(type) <= 2)
+        return narrow_quantize;
+    if (function == FN_DEQUANTIZE && (type == TYPE_F32 || type == TYPE_F16) && type_size(operand_type) <= 2 && !is_real)
+        return narrow_dequantize;
     if (type == TYPE_U16 && function == FN_MULTIPLY)
         return (Spelling)SCALAR("(uint)$a * $b");
     features->integer_power |= function == FN_POWER && !is_real;
@@ -149,6 +163,10 @@ static const char *spell(Context *context, const char *pattern, Type type, int l
     template_text(&template, "T", result_type);
     template_text(&template, "SATURATED", format(context, "%s_sat", result_type));
     template_text(&template, "N", lanes_suffix(context, lanes));
+    if (strstr(pattern, "$LOWEST")) {
+        template_text(&template, "LOWEST", real_literal(context, TYPE_F32, type_lowest(type)));
+        template_text(&template, "HIGHEST", real_literal(context, TYPE_F32, type_highest(type)));
+    }
     template_text(&template, "a", operands[0]);
     template_text(&template, "b", operands[1]);
     template_text(&template, "c", operands[2]);

@@ -34,7 +34,7 @@ static double real_function(Function function, Type type, double a, double b, do
     case FN_LESS_EQUAL: return a <= b;
     case FN_SELECT: return a != 0 ? b : c;
     // The quotient is rounded as a device rounds it, since that decides the ties. Storing the result saturates it.
-    case FN_QUANTIZE: return rint(type == TYPE_F64 ? a / b : (float)(a / b)) + c;
+    case FN_QUANTIZE: return fmax(rint(type == TYPE_F64 ? a / b : (float)(a / b)) + c, -INFINITY);
     case FN_DEQUANTIZE: return (a - c) * b;
     default: return library_functions[function](a);
     }

@@ -93,7 +93,7 @@ typedef enum {
     X(LESS, 2)                                                                                                         \
     X(LESS_EQUAL, 2)                                                                                                   \
     X(SELECT, 3)     /* (bool, if true, if false) */                                                                   \
-    X(QUANTIZE, 3)   /* (x, scale, zero): saturate(round(x / scale) + zero), in the type of `zero` */                  \
+    X(QUANTIZE, 3)   /* (x, scale, zero): saturate(round(x / scale) + zero), in the type of `zero`; NaN is lowest */   \
     X(DEQUANTIZE, 3) /* (q, scale, zero): (q - zero) * scale, in the type of `scale`, which may be int32 */
 
 #define AS_ENUMERATOR(name, arity) FN_##name,

@@ -5,7 +5,7 @@
 #include "ir/build.h"
 #include "passes/choose.h"
 #include "passes/cost.h"
-#include "passes/precision.h"
+#include "passes/joining.h"
 
 // A pair of matrix products is usually a gate and what it multiplies, which is free only in the second of two launches.
 enum { FEWEST_MATRICES = 3, MOST_JOINED = 4 };
@@ -19,39 +19,8 @@ typedef struct {
     int64_t outputs, outputs_taken;
 } Group;
 
-bool can_join_weights(const Node *node, const CompileOptions *options) {
-    return (node->op == OP_MATMUL || (node->op == OP_CONV && node->conv.groups == 1)) && !node->is_constant &&
-           type_is_float(node->type) && node->inputs[1]->is_constant && !is_kept_fp32(node, options) &&
-           (!wants_half(node, options) || fits_half(node->inputs[1]));
-}
-
 static int output_axis(const Node *product) {
     return product->op == OP_CONV ? 1 : 2;
-}
-
-// Behind a convolution's padding, or a matrix product's reshape.
-static Node *shared_input(const Node *product) {
-    Node *x = product->inputs[0];
-    if (product->op == OP_MATMUL)
-        return x->op == OP_RESHAPE ? x->inputs[0] : x;
-    return pads_with_zeros(x) && shape_span(x->shape, 0, 2) == shape_span(x->inputs[0]->shape, 0, 2) ? x->inputs[0] : x;
-}
-
-static int64_t padding_before(const Node *conv, int axis) {
-    return conv->inputs[0] == shared_input(conv) ? 0 : conv->inputs[0]->pad.before[axis];
-}
-
-static bool window_holds(const Node *outer, const Node *inner) {
-    for (int axis = 2; axis < outer->shape.rank; axis++) {
-        int64_t start = padding_before(outer, axis) - padding_before(inner, axis);
-        int64_t room = outer->inputs[1]->shape.dims[axis] - inner->inputs[1]->shape.dims[axis];
-        int64_t dilation = outer->conv.dilations[axis - 2];
-        if (outer->shape.dims[axis] != inner->shape.dims[axis] || start < 0 || start > room || (dilation > 1 && room) ||
-            outer->conv.strides[axis - 2] != inner->conv.strides[axis - 2] ||
-            dilation != inner->conv.dilations[axis - 2])
-            return false;
-    }
-    return true;
 }
 
 static double convolution_nanoseconds(Node *conv, int64_t outputs, const CompileOptions *options) {
@@ -103,7 +72,7 @@ static Group **find_groups(const Graph *graph, const CompileOptions *options) {
     Group **by_input = NEW_ARRAY(graph->context, Group *, graph->nodes.count);
     for (int id = 0; id < graph->nodes.count; id++) {
         Node *node = graph->nodes.items[id];
-        if (!can_join_weights(node, options))
+        if (!can_join_weights(node, options) || (node->op == OP_CONV && node->conv.groups > 1))
             continue;
         int64_t outputs = node->shape.dims[output_axis(node)];
         if (outputs % (node->op == OP_CONV ? CHANNEL_MULTIPLE : COLUMN_MULTIPLE))
@@ -118,16 +87,6 @@ static Group **find_groups(const Graph *graph, const CompileOptions *options) {
         groups[id] = *group;
     }
     return groups;
-}
-
-static Node *weights_within(const Node *part, const Node *widest) {
-    Node *weights = part->inputs[1];
-    for (int axis = 2; axis < part->shape.rank && part->op == OP_CONV; axis++) {
-        int64_t start = padding_before(widest, axis) - padding_before(part, axis);
-        weights =
-            ir_pad_axis(weights, axis, start, widest->inputs[1]->shape.dims[axis] - weights->shape.dims[axis] - start);
-    }
-    return weights;
 }
 
 static Node *join_group(const Group *group) {

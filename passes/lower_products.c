@@ -167,11 +167,14 @@ static Node *with_channels_last(const Problem *problem, Node *x) {
     return problem->has_channels_last_input || problem->groups * problem->inputs < 8 ? x : copy_channels_last(x);
 }
 
-// The same holds for gathering a wide vector of a transposed matrix again for each tile of rows.
+// The same holds for gathering the vectors of a transposed matrix again for each tile of rows.
 static Node *with_columns_last(const Lowering *lowering, Node *right) {
-    bool gathers_often = lowering->architecture->vector > 8 && lowering->problem->outputs >= 8 &&
-                         problem_pixels(lowering->problem) > 4 * (int64_t)lowering->schedule->m0;
-    return gathers_often && !right->is_constant && inner_axis(right) != 2 ? ir_unary(FN_COPY, right) : right;
+    const Schedule *schedule = lowering->schedule;
+    int64_t rows = problem_pixels(lowering->problem), group_rows = (int64_t)schedule->m0 * schedule->local[1];
+    bool gathers_often = lowering->architecture->vector > 8 ? rows > 4 * (int64_t)schedule->m0 : rows > 12 * group_rows;
+    return gathers_often && lowering->problem->outputs >= 8 && !right->is_constant && inner_axis(right) != 2
+               ? ir_unary(FN_COPY, right)
+               : right;
 }
 
 static Node *lower(Node *node, void *state) {

@@ -9,7 +9,7 @@ void drop_taps(Program *program);
 void split_rows(Program *program);
 void split_lines(Program *program);
 void use_integer_products(Program *program);
-void join_shortcuts(Program *program);
+void join_sums(Program *program);
 void join_products(Program *program);
 void fold_scales(Program *program);
 void choose_schedules(Program *program);
@@ -25,5 +25,3 @@ void plan_memory(Program *program);
 // Whether the node is a constant whose one element is `value`.
 bool is_literal(Node *node, double value);
 bool pads_with_zeros(const Node *node);
-// Whether the node is a float product of one group, whose constant weights can share a tensor with others.
-bool can_join_weights(const Node *node, const CompileOptions *options);

@@ -17,7 +17,7 @@ static const struct {
     {"integer-products", use_integer_products, true},
     {"fold-scales", fold_scales, true},
     {"drop-taps", drop_taps, true},
-    {"join-shortcuts", join_shortcuts, true},
+    {"join-sums", join_sums, true},
     {"join-products", join_products, true},
     {"choose-schedules", choose_schedules, false},
     {"lower-products", lower_products, true},

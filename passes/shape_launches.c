@@ -57,7 +57,8 @@ static void shape_reduction(Kernel *kernel, const Architecture *architecture) {
         choose_local_size(architecture, WORK_OTHER, kernel->range, kernel->local);
         return;
     }
-    int side = (int)min64(max64(architecture->reduction_group / 2 / kernel->split, is_along ? 1 : 2), items);
+    int side =
+        (int)min64(max64(min64(architecture->reduction_group / 2, 128) / kernel->split, is_along ? 1 : 2), items);
     kernel->has_fixed_group = true;
     set_range(kernel, 1, 1, 1);
     kernel->range[is_along] = round_up(items, side);

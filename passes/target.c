@@ -41,7 +41,7 @@ static const Architecture any_gpu = {
     .machine = {.cores = 2, .warp = 64, .fma_lanes = 384, .threads = 2048, .registers = 98304, .local_bytes = 32e3, .cache_bytes = 1e6, .clock = 0.6, .traffic = 30, .launch = 10e3},
 };
 static const Architecture nvidia = {
-    .vector = 4, .registers = 255, .local_bytes = 48 << 10, .max_group = 512, .busy_items = 65536, .reduction_group = 256,
+    .vector = 4, .registers = 255, .local_bytes = 48 << 10, .max_group = 512, .busy_items = 65536, .reduction_group = 512,
     .transform_lanes = 2, .scratch_bytes = 256 << 20,
     .instructions = {[PRECISION_FP16] = INSTRUCTION_MATRIX, [PRECISION_INT8] = INSTRUCTION_MATRIX},
     .choose_local_size = wide_local_size,

@@ -104,6 +104,16 @@ def test_a_projection_shortcut_runs_inside_its_blocks_last_convolution(tmp_path,
     }
 
 
+@pytest.mark.parametrize(("stride", "groups"), [(1, 1), (2, 6)])
+def test_summed_convolutions_of_one_input_are_one(tmp_path, stride, groups):
+    model = Builder()
+    x = model.input([1, 6, 9, 7])
+    a, b, c = (convolve(model, x, 6, 6, size, stride, groups) for size in (1, 5, 3))
+    model.output(model.node("Add", model.node("Add", a, b), c))
+    [launch] = checked_plan(model, tmp_path, "bifrost").launches
+    assert "out=6" in launch["key"] or "groups=6" in launch["key"]
+
+
 @each_target
 def test_convolutions_of_one_input_share_a_launch(tmp_path, target):
     model = Builder()

@@ -77,3 +77,17 @@ def test_quantized_layers_stay_in_bytes(tmp_path, element):
     plan = case.compile("-t", "bifrost")
     assert product_types(plan) == ["int8"] * 3 and set(scratch_types(plan)) == {"int8"}
     assert_close(plan.run(), case.reference(), 1e-2)
+
+
+def test_quantizing_rounds_ties_to_even_and_saturates(tmp_path):
+    """An odd zero point shows whether it is added before the rounding or after."""
+    model = Builder(opset=21)
+    values = np.array([*np.arange(-7, 7) / 4, 63.25, 1e5, -1e5, 2.0**23 + 1, np.inf, -np.inf], np.float32)
+    x, expected = model.feed(values), []
+    for element, zero in [("int8", -3), ("uint8", 129), ("int16", 32001), ("uint16", 7)]:
+        parameters = model.constant(0.5, np.float32), model.constant(zero, element)
+        quantized = model.node("QuantizeLinear", x, *parameters)
+        model.output(quantized, model.node("DequantizeLinear", quantized, *parameters))
+        levels = np.clip(np.rint(values * 2) + zero, np.iinfo(element).min, np.iinfo(element).max)
+        expected += [levels.astype(element), (levels - zero) / 2]
+    assert_close(model.save(tmp_path).run("-t", "bifrost"), expected, 0)

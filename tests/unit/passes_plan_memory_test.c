@@ -48,6 +48,19 @@ GRAPH_TEST(only_scratch_is_shared) {
     assert_int_equal(plan(graph, lives, 2, 2)->scratch_bytes, 0);
 }
 
+GRAPH_TEST(weights_fill_blocks_of_128_mib_in_the_order_of_their_use) {
+    const Life lives[] = {{1, 2, 2, BUFFER_WEIGHTS},
+                          {100 << 20, 1, 1, BUFFER_WEIGHTS},
+                          {100 << 20, 0, 0, BUFFER_WEIGHTS},
+                          {1, 0, 0, BUFFER_WEIGHTS}};
+    Buffer **weights = plan(graph, lives, COUNT_OF(lives), 3)->buffers.items;
+    const int64_t places[][2] = {{1, 100 << 20}, {1, 0}, {0, ALIGNMENT}, {0, 0}};
+    for (int i = 0; i < COUNT_OF(lives); i++) {
+        assert_int_equal(weights[i]->block, places[i][0]);
+        assert_int_equal(weights[i]->offset, places[i][1]);
+    }
+}
+
 GRAPH_TEST(offsets_go_beyond_32_bits) {
     const Life lives[] = {{INT64_C(3) << 32, 0, 1, BUFFER_SCRATCH}, {INT64_C(1) << 32, 1, 2, BUFFER_SCRATCH}};
     assert_int_equal(plan(graph, lives, COUNT_OF(lives), 3)->scratch_bytes, INT64_C(4) << 32);
@@ -102,6 +115,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chain_needs_two_buffers),
         cmocka_unit_test(only_scratch_is_shared),
+        cmocka_unit_test(weights_fill_blocks_of_128_mib_in_the_order_of_their_use),
         cmocka_unit_test(offsets_go_beyond_32_bits),
         cmocka_unit_test(random_lifetimes_never_overlap_and_waste_little),
     };
