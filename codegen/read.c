@@ -85,13 +85,14 @@ static Index fold_into_range(Routine *routine, Index coordinate, int64_t size, P
                         size);
 }
 
-// `inside` gets the condition for reading the input rather than the fill.
-static bool through_pad(Routine *routine, const Node *node, Point *point, Text *inside) {
+// The condition for reading the input rather than the fill goes to `steady` where a locator can test it, else `inside`.
+static bool through_pad(Routine *routine, const Node *node, Point *point, Text *inside, Text *steady) {
     Shape shape = node->inputs[0]->shape;
     for (int axis = 0; axis < shape.rank; axis++) {
         Index coordinate = point->at[axis] = index_offset(point->at[axis], -node->pad.before[axis]);
         if (node->pad.mode == PAD_CONSTANT) {
-            if (!require_range(inside, coordinate, point->lanes, 0, shape.dims[axis]))
+            Text *condition = index_pace(coordinate) == PACE_STEADY && !index_has_lane(coordinate) ? steady : inside;
+            if (!require_range(condition, coordinate, point->lanes, 0, shape.dims[axis]))
                 return false;
         } else if (node->shape.dims[axis] > shape.dims[axis]) {
             if (index_has_lane(coordinate))
@@ -132,38 +133,33 @@ static void assign_where(Routine *routine, const char *condition, Value result, 
     close_scope(routine, mark);
 }
 
-// Moves the point to the nearest element. False if that is not known before the kernel's inner loop.
-static bool clamp_steadily(Shape shape, Point *point) {
-    for (int axis = 0; axis < shape.rank; axis++) {
-        Index coordinate = point->at[axis];
-        if (index_lowest(coordinate) >= 0 && index_highest(coordinate) < shape.dims[axis])
-            continue;
-        if (index_pace(coordinate) != PACE_STEADY || index_has_lane(coordinate))
-            return false;
-        point->at[axis] = index_clamp(coordinate, shape.dims[axis] - 1);
-    }
-    return true;
+static Point nearest_element(Shape shape, Point point) {
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (index_lowest(point.at[axis]) < 0 || index_highest(point.at[axis]) >= shape.dims[axis])
+            point.at[axis] = index_clamp(point.at[axis], shape.dims[axis] - 1);
+    return point;
 }
 
 static bool try_pad(Routine *routine, const Node *node, Point point, Yield yield, Value *value) {
-    Text inside = {.context = routine->context};
-    if (!through_pad(routine, node, &point, &inside))
+    const Node *input = node->inputs[0];
+    Text inside = {.context = routine->context}, steady = {.context = routine->context};
+    if (!through_pad(routine, node, &point, &inside, &steady))
         return false;
-    if (inside.length == 0) {
-        *value = read_as(routine, node->inputs[0], point, yield);
+    if (inside.length + steady.length == 0) {
+        *value = read_as(routine, input, point, yield);
         return true;
     }
     Value fill = read_as(routine, node->inputs[1], origin_point(routine->context, point.lanes), yield);
     *value = declare_result(routine, node, point.lanes, yield, fill.text);
-    Point nearest = point;
-    bool is_known = clamp_steadily(node->inputs[0]->shape, &nearest);
-    const char *condition = is_known ? located(routine, text_string(&inside)) : text_string(&inside);
     // A load with no branch is quicker, but takes registers that the tiles of halves and bytes do not have.
-    if (is_known && !yield.as_words)
-        emit(routine, "if (%s) %s = %s;", condition, value->text,
-             read_as(routine, node->inputs[0], nearest, yield).text);
+    bool always_loads = inside.length == 0 && !yield.as_words;
+    if (steady.length)
+        text_print(&inside, "%s%s", inside.length ? " & " : "", located(routine, text_string(&steady)));
+    if (always_loads)
+        emit(routine, "if (%s) %s = %s;", text_string(&inside), value->text,
+             read_as(routine, input, nearest_element(input->shape, point), yield).text);
     else
-        assign_where(routine, condition, *value, node->inputs[0], point, yield);
+        assign_where(routine, text_string(&inside), *value, input, point, yield);
     return true;
 }
 
