@@ -20,7 +20,10 @@ static void spread(const Kernel *kernel, Shape shape, AxisSet axes, Index positi
 static Point map_point(Routine *routine) {
     const Kernel *kernel = routine->writer->kernel;
     Point point = origin_point(routine->context, kernel->lanes);
-    spread(kernel, kernel->anchor->shape, ALL_AXES, routine_parameter(routine, "item", kernel->range[0]), &point);
+    Index position = routine_parameter(routine, "item", kernel->range[0]);
+    if (kernel->run > 1)
+        position = index_join(position, kernel->run, routine_parameter(routine, "step", kernel->run));
+    spread(kernel, kernel->anchor->shape, ALL_AXES, position, &point);
     return point;
 }
 
@@ -29,6 +32,7 @@ void write_map(Writer *writer) {
     Routine *input = begin_routine(writer, "input"), *output = begin_routine(writer, "store");
     finish_reader(input, node, map_point(input), NULL);
     finish_store(output, map_point(output), node->shape);
+    template_number(&writer->template, "RUN", writer->kernel->run);
 }
 
 typedef struct {

@@ -73,6 +73,8 @@ static void write_prelude(const Program *program, const Features *features, Text
     };
     template_add(&template, numbers, COUNT_OF(numbers));
     template_expand(&template, "prelude", out);
+    if (program->options->target->architecture->inlines_functions && !features->doubles)
+        template_expand(&template, "functions", out);
 }
 
 static void append_kernel(const Distinct *kernel, Text *out) {

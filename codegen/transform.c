@@ -36,6 +36,9 @@ static Point tile_point(Routine *routine, Shape shape, const WinogradTiling *til
     point.at[1] = routine_literal(routine, "x", shape.dims[1]);
     Index band = routine_parameter(routine, "band", tiling->bands);
     point.at[2] = index_join(band, tiling->band_tiles, routine_parameter(routine, "tile", tiling->band_tiles));
+    // The last band reaches past the tiles. Knowing that no work-item does saves divisions for every load.
+    if (runs_items_in_turn(routine->writer->architecture) && tiling->bands > 1)
+        point.at[2] = define_index(routine, index_text(point.at[2]), tiling->tiles);
     Index block = routine_parameter(routine, "block", kernel->range[0]);
     point.at[3] = index_join(block, kernel->lanes, index_lane(routine->context, kernel->lanes));
     return point;

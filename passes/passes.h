@@ -6,6 +6,7 @@
 void recognize_normalizations(Program *program);
 void interleave_shuffles(Program *program);
 void drop_taps(Program *program);
+void separate_pools(Program *program);
 void split_rows(Program *program);
 void split_lines(Program *program);
 void use_integer_products(Program *program);

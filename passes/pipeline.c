@@ -13,6 +13,7 @@ static const struct {
     {"normalizations", recognize_normalizations, true},
     {"shuffles", interleave_shuffles, true},
     {"split-lines", split_lines, true},
+    {"separate-pools", separate_pools, true},
     {"split-rows", split_rows, true},
     {"integer-products", use_integer_products, true},
     {"fold-scales", fold_scales, true},

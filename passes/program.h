@@ -46,6 +46,7 @@ typedef struct {
     // Of a kernel without a Decision: a work-item takes `lanes` elements along `lane_axis`, and `split` of them share
     // a row of a reduction.
     int lane_axis, lanes, split;
+    int run; // of a map: the vectors that a work-item takes, one after the other
     int64_t range[3];
     int local[3];
     bool has_fixed_group;

@@ -20,10 +20,21 @@ static void choose_lanes(Kernel *kernel, const Node *node, int axis, int widest)
     kernel->lanes = axis < 0 ? 1 : (int)greatest_common_divisor(node->shape.dims[axis], widest);
 }
 
+// Along the lanes' axis, so that the other coordinates are worked out once for the run.
+static int longest_run(const Kernel *kernel) {
+    enum { LONGEST_RUN = 128 };
+    int64_t vectors = kernel->anchor->shape.dims[kernel->lane_axis] / kernel->lanes;
+    int run = LONGEST_RUN;
+    while (vectors % run)
+        run--;
+    return run;
+}
+
 static void shape_map(Kernel *kernel, const Architecture *architecture) {
     const Buffer *buffer = kernel->stores.items[0].place.buffer;
     choose_lanes(kernel, kernel->anchor, buffer->inner_axis, widest_lanes(architecture, buffer->type));
-    set_range(kernel, shape_count(kernel->anchor->shape) / kernel->lanes, 1, 1);
+    kernel->run = runs_items_in_turn(architecture) && kernel->lane_axis >= 0 ? longest_run(kernel) : 1;
+    set_range(kernel, shape_count(kernel->anchor->shape) / kernel->lanes / kernel->run, 1, 1);
     choose_local_size(architecture, WORK_OTHER, kernel->range, kernel->local);
 }
 

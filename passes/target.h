@@ -43,6 +43,7 @@ typedef struct {
     int64_t scratch_bytes;     // the most that one Winograd convolution holds between its kernels
     bool spells_out_addresses; // for a driver that may leave their arithmetic in inner loops
     bool works_in_passes;      // a tile may outgrow `registers`: without AVX-512 it is computed in passes
+    bool inlines_functions;    // kernels/functions.cl stands in for the slowest of the driver's own
     Instruction instructions[PRECISION_COUNT];
     const char *offline_extensions; // that a SPIR-V module may rely on, separated by spaces; or NULL
     Machine machine;
@@ -63,6 +64,11 @@ typedef struct Target {
     bool weights_in_images;
     bool multiplies_blocks; // so the tuner tries block=1
 } Target;
+
+// As a CPU does. It pays in full for each work-item's index arithmetic, and gains nothing from how neighbours read.
+static inline bool runs_items_in_turn(const Architecture *architecture) {
+    return architecture->machine.warp == 1;
+}
 
 static inline void set_size(int *local, int x, int y, int z) {
     local[0] = x;

@@ -1,8 +1,11 @@
 """What only -t cpu does."""
 
+import math
+
+import numpy as np
 import pytest
 
-from harness import Device, assert_close
+from harness import Builder, Device, assert_close
 from harness.products import Product, build_products, compile_forced
 
 # A kernel's other form is the one for Intel's runtime, which does not define this macro.
@@ -24,3 +27,40 @@ def test_tiles_of_several_vectors_with_tails(tmp_path, device):
     plan = compile_forced(case, products, "-t", "cpu")
     assert plan.file(".cl").read_text().count("    FOR_EACH_PASS(") == len(products)
     assert_close(plan.run(device=device), case.evaluate())
+
+
+@pytest.mark.parametrize("width", [16, 1])
+def test_inline_functions_are_as_exact_as_opencl_asks(tmp_path, width):
+    sizes = np.concatenate([np.linspace(0, 5, 50000), np.linspace(5, 110, 20000), np.geomspace(1e-44, 3e38, 9999)])
+    x = np.concatenate([sizes, [np.inf], -sizes, [-np.inf], [np.nan] * 16, [0] * (width == 1)]).astype(np.float32)
+    model = Builder()
+    given = model.feed(x, "x")
+    model.output(*(model.node(function, given) for function in ["Exp", "Erf", "Tanh"]))
+    plan = model.save(tmp_path).compile("-t", "cpu")
+    assert ("const float16 v" in plan.file(".cl").read_text()) == (width == 16)
+    for got, function, most_units in zip(
+        plan.run(), [np.exp, np.vectorize(math.erf), np.tanh], [3, 16, 5], strict=True
+    ):
+        with np.errstate(over="ignore"):
+            exact = function(x.astype(np.float64))
+            rounded = exact.astype(np.float32)
+        finite = np.isfinite(rounded)
+        np.testing.assert_array_equal(got[~finite], rounded[~finite])
+        np.testing.assert_array_equal(np.signbit(got[finite]), np.signbit(rounded[finite]))
+        assert np.max(abs(got[finite] - exact[finite]) / np.spacing(abs(rounded[finite]))) <= most_units
+
+
+def test_large_pools_run_as_rows_and_then_columns(tmp_path):
+    model = Builder()
+    x = model.input([2, 4, 45, 37])
+    model.output(
+        model.node("MaxPool", x, kernel_shape=[13, 13], pads=[6] * 4),
+        model.node(
+            "MaxPool", x, kernel_shape=[9, 11], strides=[2, 1], dilations=[2, 1], pads=[3, 0, 1, 2], ceil_mode=1
+        ),
+        model.node("AveragePool", x, kernel_shape=[7, 9], pads=[3, 4, 3, 4]),
+    )
+    case = model.save(tmp_path)
+    plan = case.compile("-t", "cpu")
+    assert [launch["family"] for launch in plan.launches] == ["reduction"] * 6
+    assert_close(plan.run(), case.reference())

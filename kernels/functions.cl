@@ -1,0 +1,43 @@
+$# For the CPU. PoCL's own functions are calls, which spill every vector register, and its erf is three times slower.
+$# The polynomials are least-squares fits at Chebyshev's points.
+
+// exp, erf and tanh in line, within the errors that OpenCL allows its own.
+#ifdef __clang__
+#define DEFINE_FUNCTIONS(FLOAT, INT) \
+    INLINE __attribute__((overloadable)) FLOAT inline_exp(FLOAT given) \
+    { \
+        const FLOAT x = given < -104.0f ? (FLOAT)0 : given > 89.0f ? (FLOAT)89 : given; \
+        const FLOAT shifted = x * 1.44269504f + 0x1.8p23f, n = shifted - 0x1.8p23f; \
+        const FLOAT r = x - n * 0.693359375f + n * 2.12194440e-4f; \
+        const FLOAT tail = 0.5f + r * (0.166665152f + r * (0.0416662619f + r * (0.00836917758f + r * 0.00139464892f))); \
+        const INT power = as_##INT(shifted) - 0x4B400000, part = power >> 1; \
+        const FLOAT scaled = (1.0f + (r + r * r * tail)) * as_##FLOAT((part + 127) << 23); \
+        return given < -104.0f ? (FLOAT)0 : scaled * as_##FLOAT((power - part + 127) << 23); \
+    } \
+    INLINE __attribute__((overloadable)) FLOAT inline_erf(FLOAT x) \
+    { \
+        const FLOAT s = x * x, a = fabs(x) > 4.0f ? (FLOAT)4 : fabs(x); \
+        const FLOAT inner = 1.12837911f + s * (-0.37612626f + s * (0.112835974f + s * (-0.0268543288f + \
+            s * (0.00518931216f + s * (-0.000801885501f + s * 7.88249672e-5f))))); \
+        const FLOAT logarithm = -0.000592383847f + a * (-1.12606847f + a * (-0.639840305f + a * (-0.101636477f + \
+            a * (0.0211368166f + a * (-0.00277339621f + a * 0.000168765138f))))); \
+        return a < 1.0f ? x * inner : copysign(1.0f - inline_exp(logarithm), x); \
+    } \
+    INLINE __attribute__((overloadable)) FLOAT inline_tanh(FLOAT x) \
+    { \
+        const FLOAT s = x * x, a = fabs(x); \
+        const FLOAT tail = -0.333332807f + s * (0.133314431f + s * (-0.0537401102f + s * (0.020641122f - s * 0.00570783997f))); \
+        return copysign(a < 0.625f ? a + a * s * tail : 1.0f - 2.0f / (inline_exp(a + a) + 1.0f), x); \
+    }
+DEFINE_FUNCTIONS(float, int)
+DEFINE_FUNCTIONS(float2, int2)
+DEFINE_FUNCTIONS(float4, int4)
+DEFINE_FUNCTIONS(float8, int8)
+DEFINE_FUNCTIONS(float16, int16)
+#undef exp
+#undef erf
+#undef tanh
+#define exp inline_exp
+#define erf inline_erf
+#define tanh inline_tanh
+#endif
