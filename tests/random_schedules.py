@@ -27,8 +27,9 @@ def convolution(random, kernel, inputs, outputs, groups=1, is_dense=False):
     dilations = [1 if is_dense else random.choice([1, 1, 1, 2, 3]) for _ in kernel]
     pads = [random.randint(0, side // 2 + 1) for side in [*kernel, *kernel]]
     longest = {1: 23, 2: 8, 3: 3}[len(kernel)]
+    # Taps that meet only padding are dropped, which would leave Winograd a kernel that it has no form for.
     size = [
-        max((side - 1) * dilation + 1 + random.randrange(longest * stride) - before - after, 1)
+        max((side - 1) * dilation + 1 + random.randrange(longest * stride) - before - after, side if is_dense else 1)
         for side, stride, dilation, before, after in zip(
             kernel, strides, dilations, pads, pads[len(kernel) :], strict=False
         )
