@@ -91,7 +91,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--cpu-time", action="store_true", help="compares processor time, for a busy machine")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--flags", type=shlex.split, default=[], help="more for clcc, as in --flags='--tuning FILE'")
-    return parser.parse_args()
+    return parser.parse_intermixed_args()
 
 
 def main() -> int:

@@ -3,18 +3,25 @@ $# The polynomials are least-squares fits at Chebyshev's points.
 
 // exp, erf and tanh in line, within the errors that OpenCL allows its own.
 #ifdef __clang__
-#define DEFINE_FUNCTIONS(FLOAT, INT) \
-    INLINE __attribute__((overloadable)) FLOAT inline_exp(FLOAT given) \
+#define OVERLOAD INLINE __attribute__((overloadable))
+// Adding this to a float rounds it to an integer, which then lies in its low bits.
+#define ROUNDER 0x1.8p23f
+#define DEFINE_SCALING(FLOAT, INT) \
+    OVERLOAD FLOAT times_two_to(FLOAT x, FLOAT n) \
     { \
-        const FLOAT x = given < -104.0f ? (FLOAT)0 : given > 89.0f ? (FLOAT)89 : given; \
-        const FLOAT shifted = x * 1.44269504f + 0x1.8p23f, n = shifted - 0x1.8p23f; \
-        const FLOAT r = x - n * 0.693359375f + n * 2.12194440e-4f; \
-        const FLOAT tail = 0.5f + r * (0.166665152f + r * (0.0416662619f + r * (0.00836917758f + r * 0.00139464892f))); \
-        const INT power = as_##INT(shifted) - 0x4B400000, part = power >> 1; \
-        const FLOAT scaled = (1.0f + (r + r * r * tail)) * as_##FLOAT((part + 127) << 23); \
-        return given < -104.0f ? (FLOAT)0 : scaled * as_##FLOAT((power - part + 127) << 23); \
+        const INT power = as_##INT(n + ROUNDER) - as_int(ROUNDER), part = power >> 1; \
+        return x * as_##FLOAT((part + 127) << 23) * as_##FLOAT((power - part + 127) << 23); \
+    }
+#define DEFINE_FUNCTIONS(FLOAT) \
+    OVERLOAD FLOAT inline_exp(FLOAT x) \
+    { \
+        x = x < -104.0f ? (FLOAT)-104 : x; \
+        x = x > 89.0f ? (FLOAT)89 : x; \
+        const FLOAT n = (x * 1.44269504f + ROUNDER) - ROUNDER, r = x - n * 0.693359375f + n * 2.12194440e-4f, s = r * r; \
+        const FLOAT tail = (0.5f + r * 0.166665152f) + s * ((0.0416662619f + r * 0.00836917758f) + s * 0.00139464892f); \
+        return times_two_to(1.0f + (r + s * tail), n); \
     } \
-    INLINE __attribute__((overloadable)) FLOAT inline_erf(FLOAT x) \
+    OVERLOAD FLOAT inline_erf(FLOAT x) \
     { \
         const FLOAT s = x * x, a = fabs(x) > 4.0f ? (FLOAT)4 : fabs(x); \
         const FLOAT inner = 1.12837911f + s * (-0.37612626f + s * (0.112835974f + s * (-0.0268543288f + \
@@ -23,17 +30,19 @@ $# The polynomials are least-squares fits at Chebyshev's points.
             a * (0.0211368166f + a * (-0.00277339621f + a * 0.000168765138f))))); \
         return a < 1.0f ? x * inner : copysign(1.0f - inline_exp(logarithm), x); \
     } \
-    INLINE __attribute__((overloadable)) FLOAT inline_tanh(FLOAT x) \
+    OVERLOAD FLOAT inline_tanh(FLOAT x) \
     { \
         const FLOAT s = x * x, a = fabs(x); \
         const FLOAT tail = -0.333332807f + s * (0.133314431f + s * (-0.0537401102f + s * (0.020641122f - s * 0.00570783997f))); \
         return copysign(a < 0.625f ? a + a * s * tail : 1.0f - 2.0f / (inline_exp(a + a) + 1.0f), x); \
     }
-DEFINE_FUNCTIONS(float, int)
-DEFINE_FUNCTIONS(float2, int2)
-DEFINE_FUNCTIONS(float4, int4)
-DEFINE_FUNCTIONS(float8, int8)
-DEFINE_FUNCTIONS(float16, int16)
+DEFINE_SCALING(float, int) DEFINE_SCALING(float2, int2) DEFINE_SCALING(float4, int4) DEFINE_SCALING(float8, int8)
+#ifdef __AVX512DQ__
+OVERLOAD float16 times_two_to(float16 x, float16 n) { return __builtin_ia32_scalefps512_mask(x, n, x, 0xFFFF, 4); }
+#else
+DEFINE_SCALING(float16, int16)
+#endif
+DEFINE_FUNCTIONS(float) DEFINE_FUNCTIONS(float2) DEFINE_FUNCTIONS(float4) DEFINE_FUNCTIONS(float8) DEFINE_FUNCTIONS(float16)
 #undef exp
 #undef erf
 #undef tanh

@@ -4,10 +4,13 @@
 #include "passes/passes.h"
 
 #include "ir/build.h"
+#include "ir/recurrence.h"
 #include "passes/layout.h"
 #include "passes/tiling.h"
 #include "passes/winograd.h"
 #include "support/integers.h"
+
+#include <string.h>
 
 typedef struct {
     Decision *decision;
@@ -177,8 +180,28 @@ static Node *with_columns_last(const Lowering *lowering, Node *right) {
                : right;
 }
 
+// A work-item that takes each block of units in turn streams that block's weights, for all its gates.
+static Node *with_streamed_weights(Node *recurrence, const Architecture *architecture) {
+    Node *weights = recurrence->inputs[RECURRENCE_WEIGHTS];
+    if (!runs_items_in_turn(architecture) || !weights->is_constant || recurrence->is_constant)
+        return recurrence;
+    int64_t units = weights->shape.dims[1], lanes = greatest_common_divisor(units, architecture->vector);
+    Node *blocks = ir_reshape(
+        weights, SHAPE(weights->shape.dims[0], units, cell_gates(recurrence->recurrence->cell), units / lanes, lanes));
+    Node *packed = ir_move_axis(ir_weights(weights->type, ir_move_axis(blocks, 3, 1), 0), 1, 3);
+    Node *inputs[RECURRENCE_INPUT_COUNT];
+    memcpy(inputs, recurrence->inputs, sizeof inputs);
+    inputs[RECURRENCE_WEIGHTS] = ir_reshape(packed, weights->shape);
+    Node *lowered =
+        ir_node(recurrence->graph, OP_RECURRENCE, recurrence->type, recurrence->shape, inputs, COUNT_OF(inputs));
+    lowered->recurrence = recurrence->recurrence;
+    return lowered;
+}
+
 static Node *lower(Node *node, void *state) {
     const CompileOptions *options = state;
+    if (node->op == OP_RECURRENCE)
+        return with_streamed_weights(node, options->target->architecture);
     Decision *decision = node->decision;
     if (!decision)
         return node;

@@ -3,7 +3,7 @@
 
 #include "support/integers.h"
 
-enum { LANES = 16, PIXELS = 6, WINDOW_PIXELS = 4 };
+enum { LANES = 16, PIXELS = 6, WINDOW_PIXELS = 4, LONGEST_GROUP = 12 };
 
 MethodChoice cpu_method(const Problem *problem) {
     if (allows_method(problem, METHOD_WINOGRAD) && problem->inputs >= 32 && problem->outputs >= 24 &&
@@ -30,6 +30,11 @@ static Schedule cpu_schedule(const Problem *problem, Method method) {
     if (method == METHOD_GEMM || method == METHOD_WINOGRAD) {
         if (problem->outputs > LANES / 2)
             schedule.n0 = channels_in_tile(problem->outputs, problem->inputs <= 128 ? 4 : 3);
+        // Five pixels are as fast as six, and leave fewer over of a 7x7 image.
+        int64_t pixels = problem_pixels(problem);
+        if (method == METHOD_GEMM && schedule.n0 > LANES && pixels > PIXELS &&
+            16 * round_up(pixels, PIXELS - 1) < 15 * round_up(pixels, PIXELS))
+            schedule.m0 = PIXELS - 1;
         schedule.unroll = problem->inputs < 4 ? UNSET : 4;
         return schedule;
     }
@@ -55,7 +60,7 @@ static void cpu_local_size(Work work, const int64_t *range, int *local) {
     if (work == WORK_OTHER)
         set_size(local, 64, 1, 1);
     else if (work == WORK_PRODUCT || work == WORK_DIRECT)
-        set_size(local, 1, 8, 1);
+        set_size(local, 1, (int)divide_up(range[1], divide_up(range[1], LONGEST_GROUP)), 1);
     else
         set_size(local, (int)min64(range[0], 8), 4, 1);
 }

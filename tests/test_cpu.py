@@ -30,7 +30,7 @@ def test_tiles_of_several_vectors_with_tails(tmp_path, device):
 
 
 @pytest.mark.parametrize("width", [16, 1])
-def test_inline_functions_are_as_exact_as_opencl_asks(tmp_path, width):
+def test_inline_functions_are_as_exact_as_opencl_asks(tmp_path, device, width):
     sizes = np.concatenate([np.linspace(0, 5, 50000), np.linspace(5, 110, 20000), np.geomspace(1e-44, 3e38, 9999)])
     x = np.concatenate([sizes, [np.inf], -sizes, [-np.inf], [np.nan] * 16, [0] * (width == 1)]).astype(np.float32)
     model = Builder()
@@ -39,7 +39,7 @@ def test_inline_functions_are_as_exact_as_opencl_asks(tmp_path, width):
     plan = model.save(tmp_path).compile("-t", "cpu")
     assert ("const float16 v" in plan.file(".cl").read_text()) == (width == 16)
     for got, function, most_units in zip(
-        plan.run(), [np.exp, np.vectorize(math.erf), np.tanh], [3, 16, 5], strict=True
+        plan.run(device=device), [np.exp, np.vectorize(math.erf), np.tanh], [3, 16, 5], strict=True
     ):
         with np.errstate(over="ignore"):
             exact = function(x.astype(np.float64))
