@@ -332,6 +332,28 @@ def convolution(graph: RandomGraph) -> None:
     graph.node("Conv", x, weights, bias, group=groups, **attributes)
 
 
+def layer(graph: RandomGraph, x: Tensor, outputs: int, size: int, stride: int = 1, groups: int = 1) -> Tensor:
+    count = x.rank - 2
+    weights = graph.weight(outputs, x.shape[1] // groups, *[size] * count)
+    bias = graph.weight(outputs) if graph.chance(0.7) else None
+    y = graph.node("Conv", x, weights, bias, group=groups, strides=[stride] * count, pads=[size // 2] * 2 * count)
+    return graph.move("Relu", y) if graph.chance(0.3) else y
+
+
+def branches(graph: RandomGraph) -> None:
+    """The blocks that passes join or fuse: siblings, summed branches, and bottlenecks with a projection."""
+    x, width, stride = graph.tensor("f", IMAGES), graph.pick([4, 8, 16, 16, 32, 6]), graph.pick([1, 1, 2])
+    x = layer(graph, x, graph.pick([8, 16]), 1) if graph.chance(0.5) else x
+    first = layer(graph, x, width, graph.pick([1, 3]), stride)
+    if graph.chance(0.5):
+        first = layer(graph, layer(graph, first, width, 3, groups=graph.pick([1, width, width])), width, 1)
+    parts = [first, *(layer(graph, x, width, graph.pick([1, 1, 3]), stride) for _ in range(graph.integer(1, 2)))]
+    if graph.chance(0.6):
+        graph.node("Add", *(parts[:2] if graph.chance(0.5) else parts[:-3:-1]))
+    elif graph.chance(0.6):
+        graph.move("Concat", *parts, axis=1)
+
+
 def pool(graph: RandomGraph) -> None:
     x = graph.tensor("f", IMAGES)
     attributes = window(graph, x)
@@ -357,6 +379,7 @@ def resize(graph: RandomGraph) -> None:
 
 STEPS: list[Step] = [
     *[convolution] * 8,
+    *[branches] * 3,
     *[activation, arithmetic] * 6,
     *[transpose, reshape, concat, matrix_product] * 3,
     *[slicing, reduction, pool, normalization, cast] * 2,
