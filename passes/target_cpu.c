@@ -42,7 +42,7 @@ static Schedule cpu_schedule(const Problem *problem, Method method) {
         if (problem->kernel[axis] > 7 || problem->strides[axis] > 2 || problem->dilations[axis] > 8)
             return schedule;
     bool is_depthwise = method == METHOD_DEPTHWISE;
-    if (is_depthwise && problem->outputs == 1 && problem->groups > LANES / 2)
+    if (is_depthwise && problem->groups * problem->outputs > LANES / 2)
         schedule.n0 = LANES;
     if (!is_depthwise && problem->outputs > LANES / 2)
         schedule.n0 = channels_in_tile(problem->outputs, 4);
