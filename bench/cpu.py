@@ -25,11 +25,11 @@ BURST_SECONDS = 0.1
 ERROR_LIMIT = 1e-4
 
 
-def declared_inputs(model: Path) -> list[dict[str, Any]]:
-    """As a manifest would list them, with 1 for each symbolic size."""
+def declared_entry(model: Path) -> dict[str, Any]:
+    """As a manifest would describe the model, with 1 for each symbolic size."""
     graph = onnx.load(model, load_external_data=False).graph
     weights = {tensor.name for tensor in graph.initializer}
-    return [
+    inputs = [
         {
             "name": value.name,
             "dtype": onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type),
@@ -38,13 +38,15 @@ def declared_inputs(model: Path) -> list[dict[str, Any]]:
         for value in graph.input
         if value.name not in weights
     ]
+    narrow = {onnx.TensorProto.FLOAT16, onnx.TensorProto.INT8, onnx.TensorProto.UINT8}
+    return {"inputs": inputs, "kind": "other" if any(t.data_type in narrow for t in graph.initializer) else "float"}
 
 
 def float_cases(folder: Path, scratch: Path) -> Iterator[Case]:
     manifest = folder / "manifest.json"
     entries = {entry["name"]: entry for entry in json.loads(manifest.read_text())} if manifest.exists() else {}
     for model in sorted(folder.glob("*.onnx")):
-        entry = entries.get(model.stem) or {"inputs": declared_inputs(model)}
+        entry = entries.get(model.stem) or declared_entry(model)
         inputs, random = entry["inputs"], np.random.default_rng(0)
         feeds = {
             spec["name"]: np.array(

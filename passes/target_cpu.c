@@ -3,7 +3,7 @@
 
 #include "support/integers.h"
 
-enum { LANES = 16, PIXELS = 6, WINDOW_PIXELS = 4, LONGEST_GROUP = 12 };
+enum { LANES = 16, PIXELS = 6, WINDOW_PIXELS = 4 };
 
 MethodChoice cpu_method(const Problem *problem) {
     if (allows_method(problem, METHOD_WINOGRAD) && problem->inputs >= 32 && problem->outputs >= 24 &&
@@ -54,13 +54,21 @@ static Schedule cpu_schedule(const Problem *problem, Method method) {
     return schedule;
 }
 
+// The length of a group along `axis`. PoCL gives its first thread one group more than its share, so a few would be
+// shared out unevenly.
+static int group_length(const int64_t *range, int axis, int longest) {
+    enum { FEWEST_GROUPS = 24 };
+    int64_t length = min64(max64(range[0] * range[1] * range[2] / FEWEST_GROUPS, 1), longest);
+    return (int)divide_up(range[axis], max64(divide_up(range[axis], length), 1));
+}
+
 // A group runs on one thread, item after item. So it should be long enough to be worth starting, and its items should
 // share what is in the first cache: a panel of weights, or the same pixels.
 static void cpu_local_size(Work work, const int64_t *range, int *local) {
     if (work == WORK_OTHER)
-        set_size(local, 64, 1, 1);
+        set_size(local, group_length(range, 0, 64), 1, 1);
     else if (work == WORK_PRODUCT || work == WORK_DIRECT)
-        set_size(local, 1, (int)divide_up(range[1], divide_up(range[1], LONGEST_GROUP)), 1);
+        set_size(local, 1, group_length(range, 1, 12), 1);
     else
         set_size(local, (int)min64(range[0], 8), 4, 1);
 }

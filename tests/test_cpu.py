@@ -1,11 +1,15 @@
 """What only -t cpu does."""
 
 import math
+import re
+import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
-from harness import Builder, Device, assert_close
+from harness import ROOT, Builder, Device, assert_close
 from harness.products import Product, build_products, compile_forced
 
 # A kernel's other form is the one for Intel's runtime, which does not define this macro.
@@ -64,3 +68,13 @@ def test_large_pools_run_as_rows_and_then_columns(tmp_path):
     plan = case.compile("-t", "cpu")
     assert [launch["family"] for launch in plan.launches] == ["reduction"] * 6
     assert_close(plan.run(), case.reference())
+
+
+def test_the_benchmark_takes_the_float_models_of_a_folder(tmp_path):
+    for name, element in [("single", "float32"), ("half", "float16")]:
+        model = Builder()
+        model.output(model.node("Mul", model.input([4], element), model.weight([4], element)))
+        shutil.copy(model.save(tmp_path).model, tmp_path / f"{name}.onnx")
+    command = [sys.executable, "-m", "bench.cpu", tmp_path, "--rounds", "1", "--cpu-time"]
+    rows = re.findall(r"^\| ([\w ]+) \|.* [\d.]+x \|$", subprocess.check_output(command, cwd=ROOT, text=True), re.M)
+    assert rows == ["single", "geometric mean"]
