@@ -201,6 +201,7 @@ void write_contraction(Writer *writer) {
         NUMBER("PACK", tiling->pack),
         NUMBER("M0", schedule->m0),
         NUMBER("VECTORS", schedule->n0 / tiling->vector),
+        NUMBER("HAS_SPARE_ROWS", contraction.padded_rows > tiling->rows),
         NUMBER("LANES", tiling->vector),
         NUMBER("WORDS", schedule->k0 / tiling->pack),
         NUMBER("UNROLL", schedule->unroll),

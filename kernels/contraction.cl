@@ -148,7 +148,12 @@ $define steps
   $if STEPS % SHARERS
         for (int step = first_step; step < $STEPS; step += $SHARERS) {
   $else
+    $if LOCATED && HALF && HAS_SPARE_ROWS && STEPS > 4
+        // The factor is 1. Mesa unrolls a loop whose bound it knows, whatever the pragma, and here that can spill.
+        for (int turn = 0; turn < $STEPS * (get_work_dim() > 0); turn += $SHARERS) {
+    $else
         for (int turn = 0; turn < $STEPS; turn += $SHARERS) {
+    $end
             const int step = turn + first_step;
   $end
   $if MATRIX

@@ -50,6 +50,10 @@ def test_no_precision_spills(tmp_path, mali_compiler, gpu):
     model = Builder()
     halves = [replace(product, element="float16") for product in (FIRST, DEPTHWISE, STRIDED, POINTWISE[-1])]
     add_floats(model, halves + [FIRST, STRIDED] * (gpu == "G52"))
+    # A detector's head, whose rows do not fill their tiles, stored beside five other channels.
+    head = model.node("Sigmoid", add_product(model, Product(64, 80, (13, 13), element="float16"), "head"))
+    head = model.node("Concat", model.input([1, 5, 13, 13], "float16"), head, axis=1)
+    model.output(model.node("Transpose", head, perm=[0, 2, 3, 1]))
     for channels, kernel, groups in [(64, 1, 1), (32, 3, 1), (64, 3, 64)]:
         add_quantized(model, channels, kernel, groups)
     statistics = mali_compiler(model.save(tmp_path).compile("-t", gpu).folder, gpu)
