@@ -147,6 +147,11 @@ class RandomGraph:
         if any(tensor_error(noisy, exact) > allowed for noisy in values[1:]):
             raise Rejected("too sensitive")
 
+    def check_order(self, operator: str, *inputs: Tensor) -> None:
+        """For a test of equality, which noise on either side leaves false: the operands' order must be certain."""
+        if inputs[0].dtype.kind == "f":
+            self.check(run_node(self.model.opset, operator, inputs, 1, {})[0])
+
     def node(
         self, operator: str, *inputs: Tensor | None, count: int = 1, rounds: bool = True, **attributes: Any
     ) -> Tensor:

@@ -64,14 +64,19 @@ def integer_arithmetic(graph: RandomGraph) -> None:
 def comparison(graph: RandomGraph) -> None:
     x = graph.tensor(ANY)
     operators = ["And", "Or", "Xor"] if x.dtype.kind == "b" else ["Less", "Greater", "LessOrEqual", "Equal"]
-    condition = graph.node(graph.pick(operators), x, broadcasting_operand(graph, x))
+    operator, other = graph.pick(operators), broadcasting_operand(graph, x)
+    if operator == "Equal":
+        graph.check_order("Less", x, other)
+    condition = graph.node(operator, x, other)
     graph.move("Where", condition, graph.operand(x.shape), broadcasting_operand(graph, graph.operand(x.shape)))
 
 
 def cast(graph: RandomGraph) -> None:
     x = graph.tensor(ANY)
     types = [TensorProto.INT32, TensorProto.INT64, TensorProto.BOOL] + [TensorProto.FLOAT] * 3 * (x.dtype.kind != "f")
-    graph.move("Cast", x, to=graph.pick(types))
+    if (wanted := graph.pick(types)) == TensorProto.BOOL:
+        graph.check_order("Sign", x)
+    graph.move("Cast", x, to=wanted)
 
 
 def quantized(graph: RandomGraph, x: Tensor) -> Tensor:
