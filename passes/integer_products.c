@@ -23,9 +23,9 @@ static Node *flip_sign(Node *unsigned_bytes) {
 
 // All readers of a tensor share its signed form, so that the unsigned one is never stored.
 static Node *make_signed(Node *node, void *state) {
-    Node **signed_forms = state, *values = node->input_count ? node->inputs[0] : NULL;
-    if (!is_function(node, FN_DEQUANTIZE) || values->type != TYPE_U8)
+    if (!is_function(node, FN_DEQUANTIZE) || node->inputs[0]->type != TYPE_U8)
         return node;
+    Node **signed_forms = state, *values = node->inputs[0];
     if (!signed_forms[values->id])
         signed_forms[values->id] = flip_sign(values);
     return ir_ternary(FN_DEQUANTIZE, signed_forms[values->id], node->inputs[1], flip_sign(node->inputs[2]));
