@@ -51,7 +51,7 @@ def start_sshd(folder, port):
         "PidFile": folder / "pid",
         "StrictModes": "no",
         "AuthenticationMethods": "publickey",
-        "AcceptEnv": "CLCC_* XDG_CACHE_HOME LSAN_OPTIONS STAND_IN",
+        "AcceptEnv": "CLCC_* XDG_CACHE_HOME ASAN_OPTIONS LSAN_OPTIONS STAND_IN",
     }
     if os.getuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)
@@ -76,7 +76,7 @@ def ssh_board(tmp_path_factory):
     (folder / "config").write_text(
         f"HostName 127.0.0.1\nPort {port}\nUser {getpass.getuser()}\nIdentityFile {folder}/user\nIdentitiesOnly yes\n"
         f"UserKnownHostsFile {folder}/known\nKexAlgorithms curve25519-sha256\n"
-        "SendEnv CLCC_* XDG_CACHE_HOME LSAN_OPTIONS STAND_IN\n"
+        "SendEnv CLCC_* XDG_CACHE_HOME ASAN_OPTIONS LSAN_OPTIONS STAND_IN\n"
     )
     server = start_sshd(folder, port)
     yield device_with_program(folder, "ssh", f'#!/bin/sh\nexec {shutil.which("ssh")} -F {folder}/config "$@"\n')
