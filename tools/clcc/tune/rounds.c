@@ -36,14 +36,15 @@ static void await(Tuner *tuner, Trial *trials, int count, bool are_building) {
             fail(tuner->context, "interrupted; the same command resumes");
         awaited = 0;
         for (Trial *trial = trials; trial < trials + count; trial++) {
-            if (are_building && trial->number > 0 && trial->reply)
+            // Past the budget's end, an answer comes too late as well.
+            double end = are_building && trial->is_awaited ? search_end(tuner) : budget_end(tuner);
+            if (trial->number > 0 && !tuner->is_confirming && clock_ms() > end)
+                stop_trial(trial, NULL);
+            if (are_building && trial->number > 0 && trial->child && trial->reply)
                 tuner->slowest_build_ms = fmax(tuner->slowest_build_ms, trial->waited_ms);
             double waited = clock_ms() - trial->asked_at;
             if (trial->is_awaited && waited > patience_ms(tuner) && (trial->number > 0 || !are_building))
                 stop_trial(trial, format(tuner->context, "it did not answer in %.0f s", waited / 1e3));
-            if (trial->is_awaited && trial->number > 0 && !tuner->is_confirming &&
-                clock_ms() > (are_building ? search_end(tuner) : budget_end(tuner)))
-                stop_trial(trial, NULL);
             awaited += trial->is_awaited;
         }
     }
