@@ -57,9 +57,9 @@ class Gemm:
         self.size = 4096 // options.shrink
         limits = {"float32": 1e-5, "float16": 2e-3, "int8": 0.0}
         self.trials = {element: self.trial(folder, element, limit) for element, limit in limits.items()}
-        self.trials["int8, dot products"] = replace(
-            self.trials["int8"], name="gemm int8 dot", schedule="instruction=dot"
-        )
+        int8 = self.trials["int8"]
+        if "instruction=matrix" in int8.case.compile("-t", options.target).main_launch["schedule"]:
+            self.trials["int8, dot products"] = replace(int8, name="gemm int8 dot", schedule="instruction=dot")
 
     def trial(self, folder: Path, element: str, limit: float) -> Trial:
         model, shape = Builder(), (self.size, self.size)
