@@ -41,6 +41,8 @@ Node *ir_node(Graph *graph, Op op, Type type, Shape shape, Node *const *inputs, 
 }
 
 void ir_prune(Graph *graph) {
+    // A kernel's loop over an empty tensor never runs, but its reader still prints one value.
+    static const int64_t no_elements = 0;
     NodeList *nodes = &graph->nodes;
     for (int i = 0; i < nodes->count; i++)
         nodes->items[i]->users = 0;
@@ -51,7 +53,7 @@ void ir_prune(Graph *graph) {
         if (node->op != OP_INPUT && (node->data || shape_count(node->shape) == 0)) {
             node->op = OP_CONSTANT;
             node->input_count = 0;
-            node->data = node->data ? node->data : "";
+            node->data = shape_count(node->shape) ? node->data : &no_elements;
         }
         for (int j = 0; node->users && j < node->input_count; j++)
             node->inputs[j]->users++;
