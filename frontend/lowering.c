@@ -295,7 +295,10 @@ Shape shape_from_integers(const Call *call, Integers sizes) {
     if (sizes.count > MAX_RANK)
         fail(call->context, "a tensor has too many axes (%d)", sizes.count);
     Shape shape = {.rank = sizes.count};
-    for (int axis = 0; axis < shape.rank; axis++)
+    for (int axis = 0; axis < shape.rank; axis++) {
+        if (sizes.items[axis] < -1) // Reshape gives -1 a meaning
+            fail(call->context, "a tensor has a negative size (%lld)", (long long)sizes.items[axis]);
         shape.dims[axis] = sizes.items[axis];
+    }
     return shape;
 }

@@ -36,6 +36,12 @@ def loop(model, passes, depth=1):
     return f"y{depth}"
 
 
+def unpool(model, width):
+    model.opset = 22  # from 19 on, the result is cropped to the shape
+    values, indices = model.input([1, 1, 2]), model.input([1, 1, 2], np.int64)
+    return model.node("MaxUnpool", values, indices, model.constant([1, 1, width]), kernel_shape=[2])
+
+
 def save(folder, make):
     model = Builder()
     model.output(make(model))
@@ -60,6 +66,8 @@ SIDE = 1 << 16
 PAST_A_LIMIT = {
     "rank": (lambda m: m.node("Relu", huge_input(m, *[1] * 9)), "8"),
     "elements": (lambda m: m.node("Relu", huge_input(m, 1 << 40, 1 << 40)), "too large"),
+    "lowest size": (lambda m: unpool(m, -(2**63)), "negative size"),
+    "size of -1": (lambda m: unpool(m, -1), "negative size"),
     "input": (lambda m: m.node("Relu", huge_input(m, SIDE, SIDE)), "smaller shape"),
     "reduced input": (lambda m: m.node("ReduceMax", huge_input(m, SIDE, SIDE)), "smaller shape"),
     "sliced input": (

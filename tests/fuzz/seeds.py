@@ -1,8 +1,11 @@
 """Writes a fuzzer's first inputs into a folder: seeds.py FUZZER FOLDER"""
 
 import copy
+import itertools
 import shutil
 import sys
+from functools import partial
+from operator import setitem
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +21,19 @@ def write_with_each_part_missing(model, stem):
         else:
             del broken.graph.node[0].attribute[index - len(node.input)]
         onnx.save(broken, f"{stem}-{index}.onnx")
+
+
+def write_with_each_integer_extreme(model, stem):
+    names = (f"{stem}-extreme-{index}.onnx" for index in itertools.count())
+    attributes = model.graph.node[0].attribute
+    lists = [attribute.ints for attribute in attributes] + [tensor.int64_data for tensor in model.graph.initializer]
+    places = [(partial(setitem, values, index), value) for values in lists for index, value in enumerate(values)]
+    places += [(partial(setattr, given, "i"), given.i) for given in attributes if given.type == given.INT]
+    for put, original in places:
+        for extreme in (-(2**63), -(2**62), 0, 2**31 - 1, 2**62, 2**63 - 1):
+            put(extreme)
+            onnx.save(model, next(names))
+        put(original)
 
 
 def write_models(folder):
@@ -42,6 +58,7 @@ def write_models(folder):
             onnx.save(model, folder / f"{path.parent.name}.onnx")
             if len(model.graph.node) == 1:
                 write_with_each_part_missing(model, folder / path.parent.name)
+                write_with_each_integer_extreme(model, folder / path.parent.name)
 
 
 def write_arrays(folder):
