@@ -153,10 +153,12 @@ void write_wide(Type type, void *data, Run run, bool as_real, const Wide *values
             set_element_integer(type, data, run.first + i * run.step, values[i].integer);
 }
 
+// Saturates, because builders count a shape before ir_node has refused it as too large.
 int64_t shape_span(Shape shape, int begin, int end) {
     int64_t count = 1;
     for (int axis = begin; axis < end; axis++)
-        count *= shape.dims[axis];
+        if (__builtin_mul_overflow(count, shape.dims[axis], &count))
+            count = INT64_MAX;
     return count;
 }
 

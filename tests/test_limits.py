@@ -68,6 +68,14 @@ PAST_A_LIMIT = {
     "elements": (lambda m: m.node("Relu", huge_input(m, 1 << 40, 1 << 40)), "too large"),
     "lowest size": (lambda m: unpool(m, -(2**63)), "negative size"),
     "size of -1": (lambda m: unpool(m, -1), "negative size"),
+    "padded empty tensor": (
+        lambda m: m.node("Pad", huge_input(m, 1 << 40, 0), m.constant([0, 0, 0, 1 << 30]), mode="edge"),
+        "empty tensor",
+    ),
+    "broadcast batches": (
+        lambda m: m.node("MatMul", huge_input(m, 1 << 40, 1, 1, 1), huge_input(m, 1 << 40, 1, 1, name="y")),
+        "too large",
+    ),
     "input": (lambda m: m.node("Relu", huge_input(m, SIDE, SIDE)), "smaller shape"),
     "reduced input": (lambda m: m.node("ReduceMax", huge_input(m, SIDE, SIDE)), "smaller shape"),
     "sliced input": (
