@@ -5,8 +5,12 @@
 
 // The node's elements: loaded if it has a place, and otherwise computed from what it needs.
 Value read_node(Routine *routine, const Node *node, Point point);
+// Whether reading the node only moves elements of this type out of memory.
+bool is_stored_as(const Routine *routine, const Node *node, Type type);
 // Of an elementwise node's operand, which may be broadcast.
 Point operand_point(const Node *operand, Point point);
+// Sets the coordinates that a reduction runs along, from a position among them.
+void set_window_position(const Node *pool, Index position, Point *point);
 
 // Takes a point from one shape to another of the same size. With a routine, long positions get names in it; false if
 // that would hide the lane.

@@ -7,6 +7,7 @@ void write_map(Writer *writer);
 void write_reduction(Writer *writer);
 void write_arg_reduction(Writer *writer);
 void write_contraction(Writer *writer);
+void write_chain(Writer *writer);
 void write_window(Writer *writer);
 void write_transform(Writer *writer);
 void write_scan(Writer *writer);

@@ -5,6 +5,7 @@
 #include "codegen/families.h"
 #include "codegen/locator.h"
 #include "codegen/memory.h"
+#include "passes/layout.h"
 
 #include <string.h>
 
@@ -214,6 +215,26 @@ static Value read_elementwise(Routine *routine, const Node *node, Point point) {
     return apply_function(routine, node->function, node->type, node->inputs[0]->type, operands);
 }
 
+void set_window_position(const Node *pool, Index position, Point *point) {
+    const Node *windows = pool->inputs[0];
+    Order order = memory_order(windows->shape, pool->reduce.axes, inner_axis(windows));
+    Index coordinates[MAX_RANK];
+    index_unflatten(position, order.shape, coordinates);
+    for (int i = 0; i < order.shape.rank; i++)
+        point->at[order.axes[i]] = coordinates[i];
+}
+
+static Value read_pool(Routine *routine, const Node *pool, Point point) {
+    Value operands[3] = {0};
+    for (int64_t tap = 0; tap < shape_count(pool->inputs[0]->shape) / shape_count(pool->shape); tap++) {
+        set_window_position(pool, index_constant(routine->context, tap), &point);
+        operands[tap > 0] = read_node(routine, pool->inputs[0], point);
+        if (tap > 0)
+            operands[0] = apply_function(routine, pool->reduce.function, pool->type, pool->type, operands);
+    }
+    return operands[0];
+}
+
 // False if the lanes cannot be read together, or not as words.
 static bool try_read(Routine *routine, const Node *node, Point point, Yield yield, Value *value) {
     const Place *place = place_of(routine, node);
@@ -221,6 +242,10 @@ static bool try_read(Routine *routine, const Node *node, Point point, Yield yiel
         return place->buffer->type == yield.words && try_load_words(routine, place, point, value);
     if (place)
         return try_load(routine, place, point, value);
+    if (node->is_nested && routine->passed.text) {
+        *value = routine->passed;
+        return !yield.as_words;
+    }
     switch (node->op) {
     case OP_RESHAPE:
         if (!reshape_point(routine, node->shape, node->inputs[0]->shape, &point))
@@ -237,7 +262,7 @@ static bool try_read(Routine *routine, const Node *node, Point point, Yield yiel
     case OP_CONV: return !yield.as_words && try_call_stage(routine, node, point, value);
     default:
         if (!yield.as_words)
-            *value = read_elementwise(routine, node, point);
+            *value = (node->op == OP_REDUCE ? read_pool : read_elementwise)(routine, node, point);
         return !yield.as_words;
     }
 }
@@ -257,7 +282,7 @@ static Value read_in_halves(Routine *routine, const Node *node, Point point, Yie
     return join_halves(routine, yield.as_words ? TYPE_I32 : node->type, lower, upper, yield_lanes(point.lanes, yield));
 }
 
-static bool is_stored_as(const Routine *routine, const Node *node, Type type) {
+bool is_stored_as(const Routine *routine, const Node *node, Type type) {
     while (!place_of(routine, node) && node->op >= OP_RESHAPE && node->op <= OP_CONCAT)
         node = node->inputs[0];
     return place_of(routine, node) && place_of(routine, node)->buffer->type == type;

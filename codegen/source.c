@@ -10,7 +10,7 @@ typedef struct {
     void (*write)(Writer *writer);
 } Family;
 
-static const Family map_family = {"map", write_map};
+static const Family map_family = {"map", write_map}, chain_family = {"chain", write_chain};
 static const Family families[OP_COUNT] = {
     [OP_REDUCE] = {"reduction", write_reduction},
     [OP_NORMALIZE] = {"reduction", write_reduction},
@@ -104,7 +104,7 @@ Source write_source(const Program *program) {
     Distinct *all = NULL;
     for (int i = 0; i < program->kernels.count; i++) {
         const Kernel *kernel = program->kernels.items[i];
-        const Family *family = kernel->is_map ? &map_family : &families[kernel->anchor->op];
+        const Family *family = kernel->is_map ? &map_family : is_chain(kernel) ? &chain_family : &families[kernel->anchor->op];
         Writer *writer = begin_kernel(program, kernel, &source.features);
         family->write(writer);
         finish_kernel(writer, family->name);

@@ -90,7 +90,7 @@ static const char *write_input(Routine *routine, const Window *window) {
                                       : index_divide(output_channel(routine, window), window->problem->outputs);
     if (window->schedule.fuse) {
         text_print(&routine->parameters, ", %s expanded", vector_type(routine->context, "float", lanes));
-        routine->expanded = (Value){"expanded", lanes};
+        routine->passed = (Value){"expanded", lanes};
     }
     const Node *input = window->conv->inputs[0];
     return finish_operand(routine, input, place_pixel(window, image, channel, pixel, lanes), &input->shape,
@@ -226,10 +226,6 @@ static const char *write_stage(Routine *reader, const Node *depthwise, int lanes
 }
 
 bool try_call_stage(Routine *routine, const Node *depthwise, Point point, Value *value) {
-    if (routine->expanded.text) {
-        *value = routine->expanded;
-        return true;
-    }
     Context *context = routine->context;
     int rank = depthwise->shape.rank;
     Index first = index_join(index_lane(context, point.lanes), -1, point.at[1]);

@@ -61,7 +61,7 @@ typedef struct Routine {
     bool *uses; // by the kernel's parameter
     int depth, temporaries;
     LIST(Known) known;       // in the current scope
-    Value expanded;          // of a pointwise stage, which a window's template computes and passes in
+    Value passed;            // a nested layer's result, where the template computes it and passes it in
     struct Locator *locator; // or NULL
 } Routine;
 

@@ -146,6 +146,8 @@ typedef struct Node {
     const void *data;          // of an OP_CONSTANT, or of a constant that ir_constant_data has evaluated
     int users;                 // readers and outputs, as counted by ir_prune
     struct Decision *decision; // of a product or a transform, once the passes have scheduled it
+    const struct Chain *chain; // of a layer that shares its launch with others: see passes/chain.h
+    bool is_nested;            // a layer that a later one's kernel computes, so that it is never stored
     int axis;                  // concat, gather, scatter, arg-reduce, sort, scan
     // A promise to the kernel: along the axis, a sort's operand or a scatter's indices are sorted runs of this length.
     int64_t sorted_run;

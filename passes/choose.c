@@ -1,6 +1,7 @@
 #include "passes/choose.h"
 
 #include "passes/candidates.h"
+#include "passes/cost.h"
 #include "passes/tuning.h"
 #include "support/integers.h"
 
@@ -207,4 +208,11 @@ Decision decide(Context *context, const Problem *problem, const CompileOptions *
     if (fault)
         fail(context, "the tuning file's schedule for '%s' cannot run: %s", decision.key, fault);
     return decision;
+}
+
+double untuned_nanoseconds(Context *context, const Problem *problem, const CompileOptions *options) {
+    CompileOptions untuned = *options;
+    untuned.tuning = NULL;
+    Schedule schedule = decide(context, problem, &untuned, false).schedule;
+    return estimate_nanoseconds(problem, &schedule, options->target->architecture);
 }

@@ -5,6 +5,8 @@
 
 // From the tuning file, then --conv-method, then the target's rules or its cost model.
 Decision decide(Context *context, const Problem *problem, const CompileOptions *options, bool hosts_stage);
+// The estimate for the default schedule. Passes go by it, since a tuning file must not change which layers there are.
+double untuned_nanoseconds(Context *context, const Problem *problem, const CompileOptions *options);
 
 // What the target's rules, or its cost model, make of the forced fields. The rules need a method. It may be illegal.
 Schedule complete_schedule(const Problem *problem, const Target *target, const Schedule *forced);

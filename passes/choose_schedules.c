@@ -3,6 +3,7 @@
 
 #include "passes/choose.h"
 #include "passes/cost.h"
+#include "passes/demand.h"
 #include "passes/stages.h"
 #include "passes/tuning.h"
 #include "support/hash.h"
@@ -74,7 +75,7 @@ static double gain_as_host(const Link *links, const Link *link) {
 }
 
 static bool is_product(const Node *node) {
-    return (node->op == OP_CONV || node->op == OP_MATMUL) && !node->is_constant;
+    return (node->op == OP_CONV || node->op == OP_MATMUL) && !node->is_constant && !node->chain;
 }
 
 // Foresees what fusion will put in each product's store.
@@ -98,6 +99,19 @@ static void find_epilogues(NodeList nodes, Link *links) {
     }
 }
 
+static void nest_pool(Node *product, Problem *problem, const CompileOptions *options) {
+    Context *context = product->graph->context;
+    Problem pooling = *problem;
+    Node *pool = pool_before(product, &pooling);
+    if (!pool)
+        return;
+    double bytes = (double)(pooling.pooled_pixels * pooling.inputs + shape_count(pool->shape)) * stored_size(problem);
+    pool->is_nested = untuned_nanoseconds(context, &pooling, options) <
+                      untuned_nanoseconds(context, problem, options) +
+                          streaming_nanoseconds(bytes, &options->target->architecture->machine);
+    *problem = pool->is_nested ? pooling : *problem;
+}
+
 void choose_schedules(Program *program) {
     Context *context = program->graph->context;
     NodeList nodes = program->graph->nodes;
@@ -112,6 +126,8 @@ void choose_schedules(Program *program) {
         Problem problem = describe_problem(node, program->options);
         problem.has_residual = link->has_residual;
         problem.has_slow_epilogue = link->has_slow_epilogue;
+        if (program->options->target->architecture->fuses_by_cost)
+            nest_pool(node, &problem, program->options);
         link->stage = stage_before(node, &problem);
         if (link->stage) {
             const Decision *before = link->stage->decision;
@@ -132,6 +148,7 @@ void choose_schedules(Program *program) {
             (link->options->gain == forced_gain || gain_as_host(links, link) > chain_gain(links, link->stage))) {
             decision->schedule = link->options->fused;
             link->stage->decision->host = decision;
+            link->stage->is_nested = true;
         }
     }
 }

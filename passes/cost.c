@@ -1,22 +1,12 @@
-// A kernel's demands are counted from its schedule, and its time is that of whichever part of a core they load most.
+// Counts what a convolution or a matrix product demands of the device, from its schedule.
 #include "passes/cost.h"
 
+#include "passes/demand.h"
 #include "support/integers.h"
 
 #include <math.h>
 
 // Fitted to the times of single kernels, as docs/performance.md describes.
-// In clocks:
-static const double memory_wait = 350;   // for one load from the shared cache
-static const double barrier_wait = 260;  // at one barrier
-static const double lone_issue = 1.8;    // between the instructions of a warp that has the core to itself
-static const double busy_issue = 1.2;    // between instructions, when warps take turns
-static const double matrix_issue = 11;   // between matrix instructions
-static const double first_fetch = 1.4;   // for each instruction, the first time that it runs
-static const double group_start = 100;   // to start a group
-static const double local_load = 1.5;    // the least that a vector load occupies the first cache
-static const double line_access = 1.3;   // for each line of the first cache that an access touches
-static const double kernel_start = 6200; // before the first instruction and after the last
 // In instructions:
 static const double plain_load = 9.7;    // a load and its address
 static const double border_check = 5.7;  // more, where the load may fall in the padding
@@ -47,73 +37,8 @@ static const double stage_waits = 0.32;   // more, for each pixel of a stage
 static const double window_waits = 0.033; // for each load
 static const double source_waits = 0.61;
 // The rest:
-static const double shared_bytes = 65;     // that a core draws from the shared cache in a clock
 static const double unstaged_misses = 1.4; // times a group's repeated loads, for those that miss the first cache
 static const double window_misses = 0.28;
-static const double cached_share = 0.68;   // of memory's time, for tensors that fit the shared cache
-static const double transform_share = 0.9; // of a copy's time, for Winograd's transforms
-static const double transform_start = 5400;
-static const double lockstep = 1.5;    // times the traffic of a group after its last barrier, which nothing hides
-static const double lone_group = 0.13; // the share that a group loses at barriers, if it has the core to itself
-static const double tail_share = 0.88; // of a partly filled last wave, that counts as if it were full
-
-// What one kernel asks of the device. The counts are for one work-item.
-typedef struct {
-    double groups, threads, registers, local_bytes;
-    double instructions, matrix_instructions;
-    double code;            // instructions in the program
-    double cache_clocks;    // that its warp occupies the first cache and local memory
-    double waits, barriers; // one after the other
-    double group_bytes;     // that a whole group draws from the shared cache
-    double end_bytes;       // of those, what it moves after its last barrier
-    double memory_bytes;    // of the whole kernel
-} Demand;
-
-static double cube(double value) {
-    return value * value * value;
-}
-
-// Resources that are loaded alike get in each other's way, so the time is somewhat more than the greater.
-static double overlap(double a, double b) {
-    return cbrt(cube(a) + cube(b));
-}
-
-static double wave_clocks(const Demand *demand, const Machine *machine, double groups) {
-    double warps = groups * ceil(demand->threads / machine->warp);
-    double turns = ceil(warps * machine->warp / machine->fma_lanes);
-    double alone = demand->waits * memory_wait + demand->barriers * barrier_wait + demand->instructions * lone_issue;
-    double busy = cbrt(cube(turns * demand->instructions * busy_issue) +
-                       cube(turns * demand->matrix_instructions * matrix_issue) + cube(warps * demand->cache_clocks));
-    double moving = groups * demand->group_bytes / shared_bytes;
-    // A group's warps load, multiply and store in step, so only other groups can fill their gaps.
-    double gaps =
-        demand->barriers ? lockstep * demand->end_bytes / shared_bytes + lone_group * busy / (groups * groups) : 0;
-    return cbrt(cube(busy) + cube(moving) + cube(groups * group_start) + cube(alone)) + gaps;
-}
-
-static double memory_clocks(double bytes, const Machine *machine) {
-    double uncached = bytes / (bytes + machine->cache_bytes);
-    return bytes * (uncached + (1 - uncached) * cached_share) / machine->traffic * machine->clock;
-}
-
-static double kernel_clocks(const Demand *demand, const Architecture *architecture) {
-    const Machine *machine = &architecture->machine;
-    double registers = fmin(fmin(demand->registers, architecture->registers), machine->registers / demand->threads);
-    double resident = fmin(machine->registers / registers, machine->threads) / demand->threads;
-    resident = fmax(floor(fmin(fmin(resident, 32), machine->local_bytes / (demand->local_bytes + 1024))), 1);
-    double share = demand->groups / machine->cores, groups = ceil(share);
-    groups = share < 1 ? 1 : share + (groups - share) * tail_share;
-    double waves = floor(groups / resident), rest = groups - waves * resident;
-    double clocks = waves ? waves * wave_clocks(demand, machine, resident) : 0;
-    clocks += rest > 0 ? wave_clocks(demand, machine, rest) * fmin(rest, 1) : 0;
-    // What does not fit in registers is spilled.
-    clocks *= cube(demand->registers / registers);
-    return overlap(clocks, memory_clocks(demand->memory_bytes, machine)) + demand->code * first_fetch + kernel_start;
-}
-
-static double stored_size(const Problem *problem) {
-    return problem->precision == PRECISION_FP16 ? 2 : type_size(problem->type);
-}
 
 static double finishing(const Problem *problem) {
     return epilogue + problem->has_slow_epilogue * slow_activation;
@@ -125,11 +50,6 @@ static double input_elements(const Problem *problem) {
                     min64(problem->strides[WIDTH], problem->kernel[WIDTH]));
 }
 
-// Of a warp's access to `lines` lines, in which it moves `vectors` different vectors.
-static double access_clocks(double vectors, double lines) {
-    return fmax(fmax(vectors / 8, lines * line_access), local_load);
-}
-
 // One vector of a product's left operand, from memory.
 typedef struct {
     double instructions, loads, waits;
@@ -138,8 +58,8 @@ typedef struct {
 static LeftRead left_read(const Problem *problem, const Schedule *schedule) {
     double k0 = schedule->k0;
     bool converts = problem->precision == PRECISION_FP16 && schedule->instruction == INSTRUCTION_FMA;
-    if (schedule->fuse) {
-        double taps = (double)problem->stage_taps, vectors = k0 / 4;
+    if (schedule->fuse || problem->pool_taps) {
+        double taps = (double)(problem->stage_taps + problem->pool_taps), vectors = k0 / 4;
         double tap = stage_tap + (problem->precision == PRECISION_FP16) * 8 * conversion;
         return (LeftRead){taps * vectors * tap + k0 * (epilogue + problem->has_slow_stage * slow_activation),
                           taps * (1 + 1.0 / schedule->m0) * vectors, stage_waits};
@@ -171,7 +91,7 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
         .groups = ceil((double)(tiling->range[0] * tiling->range[1] * tiling->range[2]) / tiling->threads),
         .threads = tiling->threads,
         .registers =
-            m0 * n0 + operand_registers * (words * lefts + 2 * n0) + spare_registers + schedule->fuse * stage_registers,
+            m0 * n0 + operand_registers * (words * lefts + 2 * n0) + spare_registers + (schedule->fuse || problem->pool_taps) * stage_registers,
         .local_bytes = tiling->local_bytes,
         .instructions = steps * (multiplies + lefts + rights) + product_setup,
         .matrix_instructions = is_matrix ? steps * multiplies : 0,
@@ -179,6 +99,7 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
         .end_bytes = (1 + problem->has_residual) * tiling->group_rows * tiling->group_columns * size,
     };
     demand.group_bytes = depth * (tiling->group_rows + tiling->group_columns) * size + demand.end_bytes;
+    demand.group_bytes += depth * tiling->group_rows * size * (double)problem->pool_taps / 3;
     if (schedule->stage) {
         double tiles = depth / schedule->stage, row_vectors = (double)schedule->stage / schedule->k0;
         double left = ceil(tiling->group_rows * row_vectors / tiling->threads);
@@ -219,15 +140,6 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
     return demand;
 }
 
-// A launch costs the host a fixed time, in which the device can run the kernel before it.
-static double launched_nanoseconds(double clocks, const Machine *machine) {
-    return overlap(clocks / machine->clock, machine->launch);
-}
-
-static double transform_nanoseconds(double bytes, const Machine *machine) {
-    return launched_nanoseconds(memory_clocks(bytes, machine) * transform_share + transform_start, machine);
-}
-
 static double product_nanoseconds(const Problem *problem, const Schedule *schedule, const Architecture *architecture) {
     const Machine *machine = &architecture->machine;
     ProductTiling tiling = product_tiling(problem, schedule, architecture);
@@ -238,17 +150,19 @@ static double product_nanoseconds(const Problem *problem, const Schedule *schedu
     double inputs = is_winograd ? (double)(tiling.batch * tiling.rows) * depth : input_elements(problem);
     if (schedule->fuse)
         inputs *= (double)(problem->stage_stride * problem->stage_stride);
+    if (problem->pool_taps)
+        inputs = (double)(problem->pooled_pixels * problem->inputs);
     demand.memory_bytes =
         (outputs * (1 + problem->has_residual) + inputs + (double)(tiling.batch * tiling.columns) * depth) * size;
     double time = launched_nanoseconds(kernel_clocks(&demand, architecture), machine);
     if (schedule->widen || schedule->interleave)
-        time += transform_nanoseconds(2.3 * inputs * size, machine);
+        time += streaming_nanoseconds(2.3 * inputs * size, machine);
     if (!is_winograd)
         return time;
     double bands = (double)winograd_tiling(problem, schedule, architecture).bands;
-    time += transform_nanoseconds((inputs + input_elements(problem) / bands) * size, machine);
+    time += streaming_nanoseconds((inputs + input_elements(problem) / bands) * size, machine);
     time +=
-        transform_nanoseconds((outputs + (double)(problem_pixels(problem) * problem->outputs) / bands) * size, machine);
+        streaming_nanoseconds((outputs + (double)(problem_pixels(problem) * problem->outputs) / bands) * size, machine);
     return time * bands;
 }
 

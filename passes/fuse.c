@@ -10,7 +10,7 @@
 enum { MOST_PARTS = 8, MOST_LOADS = 16, MOST_DEPTH = 48, MOST_EPILOGUE_TENSORS = 24, MOST_EPILOGUE_NODES = 96 };
 
 bool is_anchor(const Node *node) {
-    return node->op >= OP_SCATTER && !(node->decision && node->decision->host);
+    return node->op >= OP_SCATTER && !node->is_nested;
 }
 
 bool is_crop(const Node *node) {
@@ -54,6 +54,8 @@ static const Fusion *find_host(const Node *node, const Fusion *fusions) {
     for (int i = 0; i < node->input_count; i++) {
         const Node *input = node->inputs[i];
         const Fusion *operand = &fusions[input->id];
+        if (operand->follows_stage)
+            return NULL;
         if (operand->ready < fusions[node->id].ready)
             continue;
         if (!operand->kernel || (host && host->frame != operand->frame) ||
@@ -78,7 +80,7 @@ static void weigh_floating(const Node *node, Fusion *fusions) {
     Fusion *fusion = &fusions[node->id];
     fusion->cost = own_cost(node);
     fusion->loads = 0;
-    fusion->follows_stage = node->op == OP_CONV;
+    fusion->follows_stage = node->is_nested;
     for (int i = 0; i < node->input_count; i++) {
         const Fusion *operand = &fusions[node->inputs[i]->id];
         fusion->cost = (int)min64(fusion->cost + operand->cost, 1000);

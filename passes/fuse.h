@@ -12,7 +12,7 @@ typedef struct {
     // What reading the node takes, if all that floats before it is computed in the load.
     int cost, loads, depth;
     bool is_joined_in_place; // a concat whose parts are stored straight into their slices
-    bool follows_stage;      // it floats between a stage and its host
+    bool follows_stage;      // it floats between a nested layer and the one that computes it
     bool must_store;
 } Fusion;
 

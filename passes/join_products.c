@@ -4,7 +4,6 @@
 
 #include "ir/build.h"
 #include "passes/choose.h"
-#include "passes/cost.h"
 #include "passes/joining.h"
 
 // A pair of matrix products is usually a gate and what it multiplies, which is free only in the second of two launches.
@@ -24,13 +23,9 @@ static int output_axis(const Node *product) {
 }
 
 static double convolution_nanoseconds(Node *conv, int64_t outputs, const CompileOptions *options) {
-    // A tuning file must not change which layers there are.
-    CompileOptions untuned = *options;
-    untuned.tuning = NULL;
     Problem problem = describe_problem(conv, options);
     problem.outputs = outputs;
-    Schedule schedule = decide(conv->graph->context, &problem, &untuned, false).schedule;
-    return estimate_nanoseconds(&problem, &schedule, options->target->architecture);
+    return untuned_nanoseconds(conv->graph->context, &problem, options);
 }
 
 // A smaller kernel is filled out with zeros, which only a cost model that is fitted to the device can justify.

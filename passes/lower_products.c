@@ -153,6 +153,7 @@ static Node *lower_to_window(const Lowering *lowering, Node *conv, Node *x) {
     }
     Node *lowered = ir_conv(x, weights, conv->conv);
     lowered->decision = lowering->decision;
+    lowered->is_nested = conv->is_nested;
     return lowered;
 }
 

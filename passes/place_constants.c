@@ -40,7 +40,7 @@ static bool is_half_product(const Node *node) {
 // Biases and tables take the type of their tensors. Scales and the like are small, and stay exact.
 static bool takes_half_constants(const Node *node, const CompileOptions *options) {
     bool is_bias = is_function(node, FN_ADD) && (is_half_product(node->inputs[0]) || is_half_product(node->inputs[1]));
-    return wants_half(node, options) && (is_bias || node->op == OP_GATHER || is_half_product(node));
+    return wants_half(node, options) && (is_bias || node->op == OP_GATHER || node->chain || is_half_product(node));
 }
 
 static Node *place_operands(Node *node, void *state) {

@@ -83,6 +83,8 @@ const char *problem_key(Context *context, const Problem *problem, const char *ta
         text_print(&key, " after=depthwise%lld/%lld", (long long)problem->stage_taps, (long long)problem->stage_stride);
     if (problem->stage_inputs)
         text_print(&key, " after=pointwise%lld", (long long)problem->stage_inputs);
+    if (problem->pool_taps)
+        text_print(&key, " after=pool%lld", (long long)problem->pool_taps);
     if (problem->has_slow_stage)
         text_print(&key, "+slow");
     return text_string(&key);

@@ -23,6 +23,7 @@ typedef struct {
     int64_t stage_inputs;             // of a pointwise one
     bool has_slow_stage;              // its activation is costly to compute twice
     double stage_nanoseconds;         // the estimate for it on its own
+    int64_t pool_taps, pooled_pixels; // of a pool that does run inside its loads, and of that pool's input
 } Problem;
 
 enum { DEPTH, HEIGHT, WIDTH };
@@ -37,6 +38,11 @@ int64_t problem_pixels(const Problem *problem); // of all the images' outputs
 bool is_depthwise(const Problem *problem);
 // Why the method cannot compute the problem, or NULL if it can.
 const char *method_fault(const Problem *problem, Method method);
+
+// Of an element of its operands, in bytes.
+static inline int stored_size(const Problem *problem) {
+    return problem->precision == PRECISION_FP16 ? 2 : type_size(problem->type);
+}
 
 static inline bool allows_method(const Problem *problem, Method method) {
     return !method_fault(problem, method);

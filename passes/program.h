@@ -83,5 +83,9 @@ static inline const Decision *kernel_decision(const Kernel *kernel) {
     return kernel->is_map ? NULL : kernel->anchor->decision;
 }
 
+static inline bool is_chain(const Kernel *kernel) {
+    return !kernel->is_map && kernel->anchor->chain;
+}
+
 // The axes that a reduction, a normalisation or a scan runs along.
 AxisSet row_axes(const Node *anchor);

@@ -1,6 +1,7 @@
 // Gives each kernel its range and its group, and lists the launches.
 #include "passes/passes.h"
 
+#include "passes/chain.h"
 #include "passes/choose.h"
 #include "passes/layout.h"
 #include "passes/shape_lines.h"
@@ -92,6 +93,13 @@ static void shape_product(Kernel *kernel, const Architecture *architecture) {
     }
 }
 
+static void shape_chain(Kernel *kernel) {
+    const Chain *chain = kernel->anchor->chain;
+    set_range(kernel, (int64_t)chain->parts * chain->threads, divide_up(chain->rows, chain->group_rows), chain->batch);
+    set_size(kernel->local, chain->threads, 1, 1);
+    kernel->has_fixed_group = true;
+}
+
 static void shape_window(Kernel *kernel, const Architecture *architecture) {
     const Decision *decision = kernel->anchor->decision;
     WindowTiling tiling = window_tiling(&decision->problem, &decision->schedule, architecture);
@@ -135,6 +143,9 @@ void shape_launches(Program *program) {
         kernel->bands = count_bands(kernel, architecture);
         if (!kernel->is_map && !shapers[kernel->anchor->op])
             fail(context, "no kernel computes %s", op_name(kernel->anchor->op));
+        if (is_chain(kernel))
+            shape_chain(kernel);
+        else
         (kernel->is_map ? shape_map : shapers[kernel->anchor->op])(kernel, architecture);
     }
     // A Winograd convolution's three kernels follow each other, and take each band in turn.

@@ -2,37 +2,80 @@
 
 #include "passes/schedule.h"
 
-// The convolution that only `last` depends on, through nothing but its bias and activation; or NULL.
-static Node *convolution_before(Node *last, bool *is_slow) {
-    enum { MOST_NODES = 16 };
-    Node *found[MOST_NODES] = {last}, *convolution = NULL;
-    int uses[MOST_NODES] = {1}, count = 1;
-    for (int i = 0; i < count; i++) {
-        Node *node = found[i];
-        if (node->op == OP_CONV && node->decision && !convolution) {
-            convolution = node;
-            continue;
-        }
-        if (node->op != OP_ELEMENTWISE || !shape_equal(node->shape, last->shape))
-            return NULL;
-        *is_slow |= is_slow_function(node->function);
-        for (int j = 0; j < node->input_count; j++) {
-            if (node->inputs[j]->is_constant)
+#include <stdlib.h>
+
+enum { MOST_NODES = 24, MOST_OTHER_OPERANDS = 3 };
+
+// The nodes that lead to one, element by element, and how often those read each other.
+typedef struct {
+    Node *nodes[MOST_NODES];
+    int uses[MOST_NODES], count;
+} Trail;
+
+static bool keeps_elements(const Node *node) {
+    return node->op == OP_ELEMENTWISE || node->op == OP_RESHAPE;
+}
+
+static int place_in(const Trail *trail, const Node *node) {
+    int place = 0;
+    while (place < trail->count && trail->nodes[place] != node)
+        place++;
+    return place;
+}
+
+static bool follow_back(Node *last, Trail *trail) {
+    *trail = (Trail){{last}, {1}, 1};
+    for (int i = 0; i < trail->count; i++) {
+        const Node *node = trail->nodes[i];
+        for (int j = 0; j < node->input_count && keeps_elements(node); j++) {
+            Node *input = node->inputs[j];
+            if (input->is_constant || shape_count(input->shape) != shape_count(last->shape))
                 continue;
-            int seen = 0;
-            while (seen < count && found[seen] != node->inputs[j])
-                seen++;
-            if (seen == MOST_NODES)
-                return NULL;
-            count += seen == count;
-            found[seen] = node->inputs[j];
-            uses[seen]++;
+            int place = place_in(trail, input);
+            if (place == MOST_NODES)
+                return false;
+            trail->count += place == trail->count;
+            trail->nodes[place] = input;
+            trail->uses[place]++;
         }
     }
-    for (int i = 0; i < count; i++)
-        if (found[i]->users != uses[i])
-            return NULL;
-    return convolution;
+    return true;
+}
+
+static int by_id(const void *left, const void *right) {
+    return (*(Node *const *)left)->id - (*(Node *const *)right)->id;
+}
+
+Approach layer_before(Node *last) {
+    Trail trail, after = {0};
+    if (last->is_constant || !follow_back(last, &trail))
+        return (Approach){0};
+    Trail sorted = trail;
+    qsort(sorted.nodes, (size_t)sorted.count, sizeof(Node *), by_id);
+    int first = sorted.count - 1;
+    while (first > 0 && keeps_elements(sorted.nodes[first]))
+        first--;
+    Approach approach = {.layer = sorted.nodes[first]};
+    int other_operands = 0;
+    for (int i = first; i < sorted.count; i++) {
+        Node *node = sorted.nodes[i];
+        int following = 0, others = 0;
+        for (int j = 0; j < node->input_count && i > first; j++) {
+            bool follows = place_in(&after, node->inputs[j]) < after.count;
+            following += follows;
+            others += !follows && !node->inputs[j]->is_constant;
+        }
+        if (i > first && !following)
+            continue;
+        if (node->users != trail.uses[place_in(&trail, node)])
+            return (Approach){0};
+        after.nodes[after.count++] = node;
+        other_operands += others;
+        approach.has_other_operands |= others > 0;
+        approach.is_reshaped |= node->op == OP_RESHAPE;
+        approach.is_slow |= node->op == OP_ELEMENTWISE && is_slow_function(node->function);
+    }
+    return other_operands <= MOST_OTHER_OPERANDS ? approach : (Approach){0};
 }
 
 static bool is_pointwise(const Problem *problem) {
@@ -42,7 +85,7 @@ static bool is_pointwise(const Problem *problem) {
 static bool can_expand(const Problem *pointwise, const Problem *depthwise) {
     return is_pointwise(pointwise) && allows_method(pointwise, METHOD_DIRECT) && pointwise->has_constant_weights &&
            pointwise->has_channels_last_input && pointwise->strides[HEIGHT] * pointwise->strides[WIDTH] == 1 &&
-           depthwise->outputs == 1;
+           !pointwise->pool_taps && depthwise->outputs == 1;
 }
 
 Node *stage_before(Node *product, Problem *problem) {
@@ -50,17 +93,34 @@ Node *stage_before(Node *product, Problem *problem) {
     if (is_depthwise(problem) && input->op == OP_PAD && input->pad.mode == PAD_CONSTANT && input->users == 1 &&
         input->inputs[1]->is_constant && shape_span(input->shape, 0, 2) == shape_span(input->inputs[0]->shape, 0, 2))
         input = input->inputs[0];
-    bool is_slow = false;
-    Node *stage = convolution_before(input, &is_slow);
-    const Problem *before = stage ? &stage->decision->problem : NULL;
-    if (stage && is_pointwise(problem) && is_depthwise(before)) {
+    Approach approach = layer_before(input);
+    Node *stage = approach.layer;
+    if (!stage || stage->op != OP_CONV || !stage->decision || approach.has_other_operands || approach.is_reshaped)
+        return NULL;
+    const Problem *before = &stage->decision->problem;
+    if (is_pointwise(problem) && is_depthwise(before)) {
         problem->stage_taps = problem_taps(before);
         problem->stage_stride = before->strides[WIDTH];
-    } else if (stage && is_depthwise(problem) && can_expand(before, problem)) {
+    } else if (is_depthwise(problem) && can_expand(before, problem)) {
         problem->stage_inputs = before->inputs;
     } else {
         return NULL;
     }
-    problem->has_slow_stage = is_slow;
+    problem->has_slow_stage = approach.is_slow;
     return stage;
+}
+
+Node *pool_before(Node *product, Problem *problem) {
+    enum { MOST_TAPS = 9 };
+    Approach approach = layer_before(product->inputs[0]);
+    Node *pool = approach.layer;
+    if (!pool || approach.has_other_operands || pool->op != OP_REDUCE || !is_pointwise(problem) || !problem->has_channels_last_input || problem->precision > PRECISION_FP16)
+        return NULL;
+    const Node *image = pool->inputs[0];
+    int64_t taps = shape_count(image->shape) / shape_count(pool->shape);
+    if (taps > MOST_TAPS || image->op != OP_VIEW)
+        return NULL;
+    problem->pool_taps = taps;
+    problem->pooled_pixels = shape_count(image->inputs[0]->shape) / problem->inputs;
+    return pool;
 }

@@ -4,6 +4,16 @@
 
 #include "passes/problem.h"
 
+// The way from a layer to a later node, through elementwise nodes and reshapes that nothing else reads.
+typedef struct {
+    Node *layer; // or NULL, if there is none
+    bool has_other_operands, is_reshaped, is_slow;
+} Approach;
+
+Approach layer_before(Node *last);
+
 // The convolution that `product` could host, or NULL. The earlier convolutions must have their decisions. Notes the
 // stage in `problem`.
 Node *stage_before(Node *product, Problem *problem);
+// The same for a small pool, which a pointwise convolution can compute in its loads.
+Node *pool_before(Node *product, Problem *problem);

@@ -1,0 +1,142 @@
+"""Several small layers in one launch, and pools inside the convolution after them."""
+
+import numpy as np
+import pytest
+
+from harness import Builder, assert_close, relative_error
+
+
+def pick(model, *choices):
+    return choices[model.random.integers(len(choices))]
+
+
+def pointwise(model, x, channels, outputs):
+    return model.node("Conv", x, model.weight([outputs, channels, 1, 1]), model.weight([outputs]))
+
+
+def squeeze_and_excite(model):
+    images, channels, hidden = pick(model, 1, 2, 5), pick(model, 6, 24, 67, 200), pick(model, 2, 5, 8, 28)
+    x = pointwise(model, model.input([images, 4, pick(model, 3, 7), pick(model, 2, 14)]), 4, channels)
+    squeezed = pointwise(model, model.node("GlobalAveragePool", x), channels, hidden)
+    swish = model.node("Mul", squeezed, model.node("Sigmoid", squeezed))
+    gate = model.node("Sigmoid", pointwise(model, swish, hidden, channels))
+    model.output(pointwise(model, model.node("Mul", x, gate), channels, 8))
+    return 3
+
+
+def classifier(model):
+    channels, classes = pick(model, 16, 70), pick(model, 10, 1000)
+    x = pointwise(model, model.input([pick(model, 1, 3), 4, 7, 5]), 4, channels)
+    features = model.node("Flatten", model.node("GlobalAveragePool", model.node("Relu", x)))
+    model.output(model.node("Gemm", features, model.weight([classes, channels]), model.weight([classes]), transB=1))
+    return 2
+
+
+def attention(model):
+    heads, queries, keys = pick(model, 1, 3), pick(model, 1, 6, 49, 130), pick(model, 2, 17, 64, 150)
+    depth, width = pick(model, 3, 16, 32), pick(model, 6, 7, 32)
+    key = model.input([2, heads, keys, depth] if (is_transposed := pick(model, 0, 1)) else [2, heads, depth, keys])
+    key = model.node("Transpose", key, perm=[0, 1, 3, 2]) if is_transposed else key
+    scores = model.node("MatMul", model.input([2, heads, queries, depth]), key)
+    scores = model.node("Mul", scores, model.constant(depth**-0.5))
+    scores = model.node("Add", scores, model.input(pick(model, [2, 1, 1, keys], [2, heads, queries, keys])))
+    causal = model.constant(np.tril(np.ones([queries, keys], bool)))
+    weights = model.node("Softmax", model.node("Where", causal, scores, model.constant(-np.inf)))
+    mixed = model.node("MatMul", weights, model.input([2, heads, keys, width]))
+    model.output(model.node("Transpose", mixed, perm=[0, 2, 1, 3]))
+    return 1
+
+
+def perceptron(model):
+    width, hidden = pick(model, 5, 32), pick(model, 9, 64)
+    x = model.input([pick(model, 1, 3, 40), width])
+    y = model.node("Tanh", model.node("MatMul", x, model.weight([width, hidden])))
+    model.output(model.node("Add", model.node("MatMul", y, model.weight([hidden, width])), x))
+    return 1
+
+
+each_block = pytest.mark.parametrize("block", [squeeze_and_excite, classifier, attention, perceptron])
+
+
+def chained(block, seed, folder, *flags):
+    model = Builder(seed=seed)
+    launches = block(model)
+    case = model.save(folder)
+    plan = case.compile("-t", "nvidia", *flags)
+    assert len(plan.launches) == launches
+    assert [launch["family"] for launch in plan.launches].count("chain") == 1
+    return plan, case.reference()
+
+
+@each_block
+@pytest.mark.parametrize("seed", range(5))
+def test_a_chain_takes_one_launch(tmp_path, block, seed):
+    plan, expected = chained(block, seed, tmp_path)
+    assert_close(plan.run(), expected)
+
+
+@each_block
+def test_a_chain_in_fp16(tmp_path, block):
+    plan, expected = chained(block, 5, tmp_path, "--precision", "fp16")
+    assert relative_error(plan.run(), expected) < 3e-3
+
+
+@each_block
+def test_a_chain_has_no_race_and_stays_in_bounds(tmp_path, oclgrind, block):
+    plan, expected = chained(block, 6, tmp_path)
+    assert_close(plan.run(device=oclgrind), expected)
+
+
+def test_a_query_that_may_see_no_key_gives_what_the_model_makes_of_it(tmp_path):
+    model = Builder()
+    mask = np.zeros([9, 12], np.float32)
+    mask[4] = -np.inf
+    scores = model.node("MatMul", model.input([2, 9, 8]), model.input([2, 8, 12]))
+    weights = model.node("Softmax", model.node("Add", scores, model.feed(mask)))
+    weights = model.node("Where", model.node("IsNaN", weights), model.constant(0.0), weights)
+    model.output(model.node("MatMul", weights, model.input([2, 12, 8])))
+    case = model.save(tmp_path)
+    plan = case.compile("-t", "nvidia")
+    outputs = plan.run()
+    assert len(plan.launches) == 1 and not outputs[0][:, 4].any()
+    assert_close(outputs, case.reference())
+
+
+def test_what_another_reader_needs_is_stored(tmp_path):
+    model = Builder()
+    weights = model.node("Softmax", model.node("MatMul", model.input([2, 9, 8]), model.input([2, 8, 12])))
+    model.output(model.node("MatMul", weights, model.input([2, 12, 8])), weights)
+    case = model.save(tmp_path)
+    assert_close(case.run("-t", "nvidia"), case.reference())
+
+
+def test_a_bias_that_is_computed_after_the_scores(tmp_path):
+    model = Builder()
+    scores = model.node("MatMul", model.input([2, 9, 8]), model.input([2, 8, 12]))
+    bias = model.node("CumSum", model.input([2, 9, 12]), model.constant(1))
+    row_bias = model.node("ReduceMax", bias, axes=[1])
+    for operand in bias, row_bias:
+        scores = model.node("Add", scores, operand) if operand == row_bias else model.node("Mul", operand, scores)
+    model.output(model.node("MatMul", model.node("Softmax", scores), model.input([2, 12, 8])))
+    case = model.save(tmp_path)
+    assert_close(case.run("-t", "nvidia"), case.reference())
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+@pytest.mark.parametrize(
+    ("operator", "window"),
+    [
+        ("MaxPool", {"kernel_shape": [3, 3], "strides": [2, 2], "ceil_mode": 1}),
+        ("MaxPool", {"kernel_shape": [3, 3], "pads": [1] * 4}),
+        ("AveragePool", {"kernel_shape": [2, 2], "strides": [2, 2]}),
+        ("AveragePool", {"kernel_shape": [3, 3], "pads": [1] * 4}),
+    ],
+)
+def test_a_pool_runs_inside_the_pointwise_convolution_after_it(tmp_path, operator, window, precision):
+    model = Builder()
+    x = pointwise(model, model.input([2, 4, 12, 9]), 4, 24)
+    model.output(pointwise(model, model.node(operator, x, **window), 24, 16))
+    case = model.save(tmp_path)
+    plan = case.compile("-t", "nvidia", "--precision", precision)
+    assert len(plan.launches) == 2
+    assert relative_error(plan.run(), case.reference()) < (1e-6 if precision == "fp32" else 3e-3)
