@@ -39,6 +39,7 @@ typedef struct {
     int64_t panels, slots; // of columns; a slot is a vector within a panel
     int64_t padded_rows;
     Unrolling own_rows, own_slots;       // those that a work-item multiplies
+    Unrolling stored_slots;              // in joined vectors
     Unrolling loaded_rows, loaded_words; // those that it stages
 } Contraction;
 
@@ -90,6 +91,11 @@ static const char *write_right(const Contraction *contraction) {
     Index panel = routine_parameter(routine, "panel", contraction->panels);
     Index slot = unrolled(routine, "slot", "j", schedule->stage ? (Unrolling){1, 1, 1} : contraction->own_slots,
                           contraction->slots);
+    if (tiling->joined > 1) {
+        Index eights = index_divide(slot, 8);
+        slot = index_join(index_join(index_divide(eights, tiling->joined), 8, index_modulo(slot, 8)), tiling->joined,
+                          index_modulo(eights, tiling->joined));
+    }
     Index column = index_divide(lane, tiling->pack);
     if (schedule->instruction == INSTRUCTION_MATRIX) {
         // Two words of two columns, in place of one word of four.
@@ -109,10 +115,10 @@ static const Routine *write_store(const Contraction *contraction, const char *na
     bool is_split = contraction->schedule->split > 1;
     Unrolling single = {1, 1, 1};
     Routine *routine = begin_routine(contraction->writer, name);
-    Point point = origin_point(routine->context, tiling->vector);
+    Point point = origin_point(routine->context, tiling->vector * tiling->joined);
     point.at[0] = routine_parameter(routine, "batch", tiling->batch);
     point.at[1] = unrolled(routine, "row", "i", is_split ? single : contraction->own_rows, rows);
-    Index column = unrolled(routine, "column", "j", is_split ? single : contraction->own_slots, slots);
+    Index column = unrolled(routine, "column", "j", is_split ? single : contraction->stored_slots, slots);
     point.at[2] = index_join(column, point.lanes, index_lane(routine->context, point.lanes));
     finish_store(routine, point, limits_of(contraction, contraction->product));
     return routine;
@@ -130,10 +136,11 @@ static bool loads_activations(const Routine *routine) {
 // A store that loads a residual gets a second form, without tests, for work-items whose results all exist.
 static void write_stores(const Contraction *contraction) {
     const ProductTiling *tiling = &contraction->tiling;
-    int64_t slots = contraction->panels * contraction->slots, real_slots = tiling->columns / tiling->vector;
+    int64_t slots = contraction->panels * contraction->slots / tiling->joined;
+    int64_t real_slots = tiling->columns / tiling->vector / tiling->joined;
     const Routine *store = write_store(contraction, "store", contraction->padded_rows, slots);
     int64_t whole_rows = count_bases(contraction->own_rows, tiling->rows);
-    int64_t whole_slots = count_bases(contraction->own_slots, real_slots);
+    int64_t whole_slots = count_bases(contraction->stored_slots, real_slots);
     bool is_ragged = contraction->padded_rows > tiling->rows || slots > real_slots;
     bool has_two_forms = is_ragged && whole_rows && whole_slots && contraction->schedule->split == 1 &&
                          !contraction->writer->architecture->works_in_passes && loads_activations(store);
@@ -168,6 +175,8 @@ static Contraction describe_contraction(Writer *writer) {
                                        : 1},
         .own_slots = {1, schedule->n0 / tiling.vector, is_matrix ? 8 : schedule->local[0]},
     };
+    contraction.stored_slots = contraction.own_slots;
+    contraction.stored_slots.count /= tiling.joined;
     if (schedule->stage) {
         int64_t words = schedule->stage / tiling.pack;
         contraction.loaded_rows =
@@ -193,6 +202,8 @@ void write_contraction(Writer *writer) {
     writer->features->matrix_instructions |= is_matrix;
     writer->features->blocks |= schedule->block;
     template_text(template, "SUM", vector_type(writer->context, sum, tiling->vector));
+    template_text(template, "JOINED_SUM", vector_type(writer->context, sum, tiling->vector * tiling->joined));
+    template_text(template, "RESULT", tiling->joined > 1 ? "joined" : "sum");
     template_text(template, "PACKED", is_int8 ? "bytes" : "halves");
     const Variable numbers[] = {
         NUMBER("HALF", schedule->instruction == INSTRUCTION_HALF),
@@ -201,6 +212,7 @@ void write_contraction(Writer *writer) {
         NUMBER("PACK", tiling->pack),
         NUMBER("M0", schedule->m0),
         NUMBER("VECTORS", schedule->n0 / tiling->vector),
+        NUMBER("JOINED", tiling->joined),
         NUMBER("HAS_SPARE_ROWS", contraction.padded_rows > tiling->rows),
         NUMBER("LANES", tiling->vector),
         NUMBER("WORDS", schedule->k0 / tiling->pack),

@@ -107,6 +107,10 @@ static const Spelling wide_signed_spellings[FN_COUNT] = {
     [FN_MULTIPLY] = VECTOR(WRAPPED("$a", "*", "$b")),
     [FN_DIVIDE] = SCALAR("$b == 0 ? 0 : $b == -1 ? " NEGATED " : $a / $b"),
 };
+
+static const Spelling activations[FN_COUNT] = {
+    [FN_MIN] = SCALAR("smaller($a, $b)"), [FN_MAX] = SCALAR("larger($a, $b)"), [FN_SIGMOID] = SCALAR("sigmoid($a)"),
+};
 // clang-format on
 
 // From floats to narrow integers and back without conversion instructions, which some GPUs issue at an eighth of the
@@ -136,6 +140,10 @@ static Spelling spelling_of(Routine *routine, Function function, Type type, Type
         return (Spelling)SCALAR("$a != 0");
     if (function == FN_CAST && is_real && !type_is_float(type))
         return (Spelling)VECTOR("convert_$SATURATED($a)");
+    if (routine->writer->architecture->has_activations && activations[function].text && is_real && type != TYPE_F64) {
+        features->activations = true;
+        return activations[function];
+    }
     if ((function == FN_MIN || function == FN_MAX) && is_real && is_plain_number(operands[1]))
         return (Spelling)VECTOR(function == FN_MIN ? "$b < $a ? $b : $a" : "$a < $b ? $b : $a");
     if ((type == TYPE_I32 || type == TYPE_I64) && wide_signed_spellings[function].text)

@@ -69,6 +69,7 @@ static void write_prelude(const Program *program, const Features *features, Text
         NUMBER("DOT_PRODUCTS", features->dot_products),
         NUMBER("MATRIX_INSTRUCTIONS", features->matrix_instructions),
         NUMBER("BLOCKS", features->blocks),
+        NUMBER("ACTIVATIONS", features->activations),
         NUMBER("INTEGER_POWER", features->integer_power),
     };
     template_add(&template, numbers, COUNT_OF(numbers));

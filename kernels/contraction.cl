@@ -303,20 +303,33 @@ $if SPLIT > 1
     }
   $end
 $else
+  $if JOINED > 1
+    const int stored_slot = panel * ${SLOTS / JOINED} + warp % ${LOCAL0 / 8} * ${8 * VECTORS / JOINED} + quad;
+    $for i in M0
+      $for j in VECTORS / JOINED
+    $JOINED_SUM joined${i}_$j = 0;
+        $for n in 4 * JOINED
+    joined${i}_$j$lane(n, 4 * JOINED) = sum${i}_${j * JOINED + n / 4}.s${n % 4};
+        $end
+      $end
+    $end
+  $else
+    const int stored_slot = panel * $SLOTS + slot;
+  $end
   $if WHOLE_ROWS
     // Without a test around each store, their loads can all be under way together.
-    if (first_row + stored_row < ${WHOLE_ROWS - PAIR + 1} && panel * $SLOTS + slot < $WHOLE_SLOTS) {
+    if (first_row + stored_row < ${WHOLE_ROWS - PAIR + 1} && stored_slot < $WHOLE_SLOTS) {
     $for i in M0
-      $for j in VECTORS
-        $store_whole(batch, first_row + stored_row + ${i % PAIR}, ${i / PAIR}, panel * $SLOTS + slot, $j, sum${i}_$j);
+      $for j in VECTORS / JOINED
+        $store_whole(batch, first_row + stored_row + ${i % PAIR}, ${i / PAIR}, stored_slot, $j, $RESULT${i}_$j);
       $end
     $end
         return;
     }
   $end
   $for i in PASSES > 1 ? 0 : M0
-    $for j in VECTORS
-    $store(batch, first_row + stored_row + ${i % PAIR}, ${i / PAIR}, panel * $SLOTS + slot, $j, sum${i}_$j);
+    $for j in VECTORS / JOINED
+    $store(batch, first_row + stored_row + ${i % PAIR}, ${i / PAIR}, stored_slot, $j, $RESULT${i}_$j);
     $end
   $end
 $end

@@ -15,6 +15,24 @@ $if WORKS_IN_PASSES
 #define IN_PASS(number) if (pass == number)
 #endif
 $end
+$if ACTIVATIONS
+
+// NVIDIA has a minimum and a maximum that keep a NaN, and a sigmoid in four instructions that is within 2e-7.
+#ifdef cl_nv_pragma_unroll
+INLINE float smaller(float a, float b) { asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
+INLINE float larger(float a, float b) { asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
+INLINE float sigmoid(float x)
+{
+    x *= -M_LOG2E_F;
+    asm("ex2.approx.ftz.f32 %0, %0; add.f32 %0, %0, 1.0; rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+#else
+INLINE float smaller(float a, float b) { return b < a || isnan(b) ? b : a; }
+INLINE float larger(float a, float b) { return a < b || isnan(b) ? b : a; }
+INLINE float sigmoid(float x) { return 1.0f / (1.0f + exp(-x)); }
+#endif
+$end
 $if INTEGER_POWER
 
 INLINE long integer_power(long base, ulong exponent, bool is_signed)

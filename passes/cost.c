@@ -136,7 +136,7 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
     demand.instructions += results * finishing(problem);
     demand.code += results * finishing(problem);
     demand.waits += problem->has_residual * residual_waits;
-    demand.cache_clocks += (1 + problem->has_residual) * results / tiling->vector * access_clocks(32, 32 / across);
+    demand.cache_clocks += (1 + problem->has_residual) * results / (tiling->vector * tiling->joined) * access_clocks(32, 32 / across);
     return demand;
 }
 

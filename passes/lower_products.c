@@ -57,6 +57,15 @@ static Node *interleave(Node *left, int step) {
     return ir_slice(ir_reshape(blocks, SHAPE(batch, padded_rows, depth)), 1, 0, rows, 1);
 }
 
+// Transposes each block of `height` x `width` vectors of four columns.
+static Node *shuffle_columns(Node *matrix, int height, int width) {
+    if (height == 1 || width == 1)
+        return matrix;
+    const int64_t *dims = matrix->shape.dims;
+    Node *blocks = ir_reshape(matrix, SHAPE(dims[0], dims[1], dims[2] / 4 / height / width, height, width, 4));
+    return ir_reshape(ir_move_axis(blocks, 3, 4), matrix->shape);
+}
+
 static Node *contract(const Lowering *lowering, Node *left, Node *right) {
     ProductTiling tiling = product_tiling(lowering->problem, lowering->schedule, lowering->architecture);
     int64_t rows = left->shape.dims[1], depth = tiling.taps * tiling.padded_depth;
@@ -68,8 +77,9 @@ static Node *contract(const Lowering *lowering, Node *left, Node *right) {
     if (lowering->schedule->interleave)
         left = interleave(left, lowering->schedule->k0);
     if (lowering->problem->has_constant_weights) {
+        right = shuffle_columns(pad_to(right, 2, round_up(tiling.columns, tiling.group_columns)), 8, tiling.joined);
         right = pack_weights(lowering, right, left->type, stored_type(lowering), tiling.group_columns, tiling.pack);
-        right = ir_slice(right, 2, 0, tiling.columns, 1);
+        right = ir_slice(shuffle_columns(right, tiling.joined, 8), 2, 0, tiling.columns, 1);
     }
     Node *product = ir_matmul(left, right);
     product->decision = lowering->decision;

@@ -88,6 +88,9 @@ ProductTiling product_tiling(const Problem *problem, const Schedule *schedule, c
                                                                    : 2;
     tiling.pack = schedule->instruction >= INSTRUCTION_DOT ? 4 / tiling.operand_size : 1;
     tiling.vector = vector_lanes(problem, schedule, architecture);
+    tiling.joined = is_matrix && schedule->split == 1
+                        ? (int)greatest_common_divisor(schedule->n0 / tiling.vector, tiling.pack)
+                        : 1;
 
     int across = (int)max64(schedule->local[0], 1), down = (int)max64(schedule->local[1], 1);
     tiling.group_rows = down * schedule->m0;

@@ -26,6 +26,9 @@ typedef struct {
     int operand_size;     // bytes, in registers and local memory
     int pack;             // values along the depth that one multiplication takes from each operand
     int vector;           // columns in each vector of sums
+    // With matrix instructions a work-item's vectors lie eight apart. The columns are shuffled so that this many of them
+    // are neighbours in the result, and one access stores them.
+    int joined;
     int group_rows, group_columns; // of sums. The weights are packed in panels of `group_columns`
     int threads;
     bool cooperates; // the group shares local memory or instructions, so its size is fixed
