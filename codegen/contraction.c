@@ -50,6 +50,14 @@ static Shape limits_of(const Contraction *contraction, const Node *node) {
     return limits;
 }
 
+// Finds the matrix of the batch and the step within it, where several take turns along the depth.
+static Index take_position(const Contraction *contraction, Index step, Point *point) {
+    int positions = contraction->tiling.positions;
+    if (positions > 1)
+        point->at[0] = index_modulo(step, positions);
+    return index_divide(step, positions);
+}
+
 static const char *write_left(const Contraction *contraction) {
     const Schedule *schedule = contraction->schedule;
     const Node *left = contraction->product->inputs[0];
@@ -64,8 +72,9 @@ static const char *write_left(const Contraction *contraction) {
     point.at[1] = unrolled(routine, "row", "i", rows, contraction->padded_rows + overshoot);
     Index tap = routine_parameter(routine, "tap", contraction->taps);
     Index step = routine_parameter(routine, "step", contraction->depth / schedule->k0);
-    point.at[2] =
-        index_join(tap, contraction->depth, index_join(step, schedule->k0, index_lane(routine->context, schedule->k0)));
+    step = take_position(contraction, step, &point);
+    point.at[2] = index_join(tap, contraction->depth / contraction->tiling.positions,
+                             index_join(step, schedule->k0, index_lane(routine->context, schedule->k0)));
     Shape limits = limits_of(contraction, left);
     return finish_operand(routine, left, point, &limits, contraction->form);
 }
@@ -103,7 +112,9 @@ static const char *write_right(const Contraction *contraction) {
         word = index_join(index_divide(word, 2), 2, index_divide(column, 2));
         column = index_join(column_pair, 2, index_modulo(column, 2));
     }
-    point.at[1] = index_join(tap, contraction->depth, index_join(word, tiling->pack, index_modulo(lane, tiling->pack)));
+    if (tiling->positions > 1)
+        word = index_join(take_position(contraction, index_divide(word, words), &point), words, index_modulo(word, words));
+    point.at[1] = index_join(tap, contraction->depth / tiling->positions, index_join(word, tiling->pack, index_modulo(lane, tiling->pack)));
     point.at[2] = index_join(index_join(panel, contraction->slots, slot), tiling->vector, column);
     // Packed weights are padded to whole panels.
     bool is_packed = contraction->product->decision->problem.has_constant_weights;
@@ -122,6 +133,20 @@ static const Routine *write_store(const Contraction *contraction, const char *na
     point.at[2] = index_join(column, point.lanes, index_lane(routine->context, point.lanes));
     finish_store(routine, point, limits_of(contraction, contraction->product));
     return routine;
+}
+
+static void write_output_transform(const Contraction *contraction) {
+    Writer *writer = contraction->writer;
+    Shape tiles = writer->kernel->anchor->shape;
+    Routine *routine = begin_routine(writer, "store");
+    Point point = origin_point(routine->context, contraction->tiling.vector);
+    point.at[0] = routine_literal(routine, "y", tiles.dims[0]);
+    point.at[1] = routine_literal(routine, "x", tiles.dims[1]);
+    point.at[2] = routine_parameter(routine, "row", contraction->padded_rows);
+    Index column = routine_parameter(routine, "column", contraction->panels * contraction->slots);
+    point.at[3] = index_join(column, point.lanes, index_lane(routine->context, point.lanes));
+    finish_store(routine, point, tiles);
+    write_mixers(writer, point.lanes);
 }
 
 static bool loads_activations(const Routine *routine) {
@@ -152,6 +177,8 @@ static void write_stores(const Contraction *contraction) {
 
 static Contraction describe_contraction(Writer *writer) {
     const Node *product = writer->kernel->anchor;
+    while (product->op != OP_MATMUL)
+        product = product->inputs[0];
     const Schedule *schedule = &product->decision->schedule;
     ProductTiling tiling = product_tiling(&product->decision->problem, schedule, writer->architecture);
     bool is_matrix = schedule->instruction == INSTRUCTION_MATRIX;
@@ -164,7 +191,7 @@ static Contraction describe_contraction(Writer *writer) {
                 : schedule->instruction == INSTRUCTION_HALF ? FORM_HALF_RUNS
                                                             : FORM_SUMS,
         .is_located = writer->architecture->spells_out_addresses && !schedule->stage && !is_matrix,
-        .taps = schedule->stage ? tiling.padded_depth / schedule->stage : tiling.taps,
+        .taps = schedule->stage ? tiling.positions * tiling.padded_depth / schedule->stage : tiling.taps,
         .depth = schedule->stage ? schedule->stage : tiling.padded_depth,
         .panels = divide_up(tiling.columns, tiling.group_columns),
         .slots = tiling.group_columns / tiling.vector,
@@ -193,7 +220,7 @@ void write_contraction(Writer *writer) {
     Template *template = &writer->template;
     template_text(template, "LEFT", write_left(&contraction));
     template_text(template, "RIGHT", write_right(&contraction));
-    write_stores(&contraction);
+    (tiling->positions > 1 ? write_output_transform : write_stores)(&contraction);
 
     const char *sum = register_type(contraction.product->type);
     bool is_matrix = schedule->instruction == INSTRUCTION_MATRIX,
@@ -213,6 +240,7 @@ void write_contraction(Writer *writer) {
         NUMBER("M0", schedule->m0),
         NUMBER("VECTORS", schedule->n0 / tiling->vector),
         NUMBER("JOINED", tiling->joined),
+        NUMBER("TRANSFORMS", tiling->positions > 1),
         NUMBER("HAS_SPARE_ROWS", contraction.padded_rows > tiling->rows),
         NUMBER("LANES", tiling->vector),
         NUMBER("WORDS", schedule->k0 / tiling->pack),

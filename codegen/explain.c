@@ -62,7 +62,7 @@ const DeclinedList *explain_kernels(const Program *program) {
     DeclinedList *lists = NEW_ARRAY(context, DeclinedList, program->kernels.count);
     for (int i = 0; i < program->kernels.count; i++) {
         const Kernel *kernel = program->kernels.items[i];
-        if (kernel_decision(kernel) && kernel->anchor->op != OP_TILE_TRANSFORM)
+        if (kernel_decision(kernel) && kernel_op(kernel) != OP_TILE_TRANSFORM)
             explain_methods(context, kernel_decision(kernel), &lists[i]);
         explain_fusion(context, kernel, readers, &lists[i]);
     }

@@ -17,3 +17,7 @@ void write_recurrence(Writer *writer);
 
 // Computes a depthwise convolution inside a reader. False unless the lanes are a block of its channels.
 bool try_call_stage(Routine *routine, const Node *depthwise, Point point, Value *value);
+// Computes one position of an input transform inside a reader. False unless the lanes are channels.
+bool try_transform_element(Routine *routine, const Node *transform, Point point, Value *value);
+// Gives the template $mix_rows and $mix_columns for the kernel's anchor, a transform.
+void write_mixers(Writer *writer, int lanes);

@@ -259,6 +259,7 @@ static bool try_read(Routine *routine, const Node *node, Point point, Yield yiel
     case OP_PAD: return try_pad(routine, node, point, yield, value);
     case OP_CONCAT: return try_concat(routine, node, point, yield, value);
     case OP_GATHER: return try_gather(routine, node, point, yield, value);
+    case OP_TILE_TRANSFORM: return !yield.as_words && try_transform_element(routine, node, point, value);
     case OP_CONV: return !yield.as_words && try_call_stage(routine, node, point, value);
     default:
         if (!yield.as_words)

@@ -29,6 +29,56 @@ static void write_mixer(Writer *writer, const char *name, const char *type, cons
     finish_routine(routine, "void");
 }
 
+void write_mixers(Writer *writer, int lanes) {
+    const Node *node = writer->kernel->anchor;
+    Shape from = node->inputs[0]->shape, to = node->shape;
+    const char *type = vector_type(writer->context, "float", lanes);
+    write_mixer(writer, "mix_rows", type, node->transform.rows, to.dims[0], from.dims[0]);
+    write_mixer(writer, "mix_columns", type, node->transform.columns, to.dims[1], from.dims[1]);
+}
+
+typedef struct {
+    Index place;
+    const char *factor;
+} MatrixTerm;
+
+// Each row of F(2,3)'s input transform has two entries that are not zero. This is the first or the last of a row that
+// only the running kernel knows.
+static MatrixTerm term_of_row(Routine *routine, const double *matrix, Index row, bool is_last) {
+    enum { SIZE = 4 };
+    Text place = {.context = routine->context}, factor = {.context = routine->context};
+    for (int i = 0; i < SIZE; i++) {
+        int column = is_last ? SIZE - 1 : 0;
+        while (matrix[i * SIZE + column] == 0)
+            column += is_last ? -1 : 1;
+        const char *test = i < SIZE - 1 ? format(routine->context, "%s == %d ? ", index_text(row), i) : "";
+        const char *joint = i ? " : " : "";
+        text_print(&place, "%s%s%d", joint, test, column);
+        text_print(&factor, "%s%s%s", joint, test, real_literal(routine->context, TYPE_F32, matrix[i * SIZE + column]));
+    }
+    Index index = define_index(routine, text_string(&place), SIZE);
+    return (MatrixTerm){index, define(routine, "float", 1, text_string(&factor)).text};
+}
+
+bool try_transform_element(Routine *routine, const Node *transform, Point point, Value *value) {
+    if (index_has_lane(point.at[0]) || index_has_lane(point.at[1]))
+        return false;
+    MatrixTerm rows[2], columns[2];
+    for (int i = 0; i < 2; i++) {
+        rows[i] = term_of_row(routine, transform->transform.rows, point.at[0], i);
+        columns[i] = term_of_row(routine, transform->transform.columns, point.at[1], i);
+    }
+    Text sum = {.context = routine->context};
+    for (int i = 0; i < 4; i++) {
+        point.at[0] = rows[i / 2].place;
+        point.at[1] = columns[i % 2].place;
+        text_print(&sum, "%s%s * %s * %s", i ? " + " : "", rows[i / 2].factor, columns[i % 2].factor,
+                   read_node(routine, transform->inputs[0], point).text);
+    }
+    *value = define(routine, "float", point.lanes, text_string(&sum));
+    return true;
+}
+
 static Point tile_point(Routine *routine, Shape shape, const WinogradTiling *tiling) {
     const Kernel *kernel = routine->writer->kernel;
     Point point = origin_point(routine->context, kernel->lanes);
@@ -53,12 +103,10 @@ void write_transform(Writer *writer) {
     // The template itself leaves out the tiles past the last.
     finish_store(output, tile_point(output, to, &tiling), (Shape){0});
 
-    const char *type = vector_type(writer->context, "float", writer->kernel->lanes);
-    write_mixer(writer, "mix_rows", type, node->transform.rows, to.dims[0], from.dims[0]);
-    write_mixer(writer, "mix_columns", type, node->transform.columns, to.dims[1], from.dims[1]);
+    write_mixers(writer, writer->kernel->lanes);
     writer->takes_band = tiling.bands > 1;
     Template *template = &writer->template;
-    template_text(template, "VECTOR", type);
+    template_text(template, "VECTOR", vector_type(writer->context, "float", writer->kernel->lanes));
     template_number(template, "BANDED", writer->takes_band);
     template_number(template, "TILES", tiling.tiles);
     template_number(template, "IN_HEIGHT", from.dims[0]);

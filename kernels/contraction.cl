@@ -1,6 +1,7 @@
 $# The contraction. A work-item holds M0 rows of VECTORS vectors of sums. Each step takes WORDS words of depth from
 $# both operands: a word is one value, or PACK of them in an int. The operands come straight from their readers, or
 $# through two tiles in local memory that take turns. SPLIT work-items may share a sum, and add their parts at the end.
+$# With TRANSFORMS the parts are the sixteen of a Winograd tile, and its output transform joins them.
 $let THREADS = LOCAL0 * LOCAL1 * LOCAL2
 $let PAIR = MATRIX ? 2 : 1
 $let PASSES = WORKS_IN_PASSES && !COOPERATES ? VECTORS : 1
@@ -295,11 +296,30 @@ $if SPLIT > 1
   $for pass in (ROWS * SLOTS + THREADS - 1) / THREADS
     if (thread < ${ROWS * SLOTS - pass * THREADS}) {
         const uint place = thread + ${pass * THREADS};
+    $if TRANSFORMS
+        $SUM row[4], mixed[4][2], result[2];
+      $for y in 4
+        $for x in 4
+        row[$x] = parts[${(4 * y + x) * ROWS * SLOTS} + place];
+        $end
+        $mix_columns(row, mixed[$y]);
+      $end
+      $for x in 2
+        $for y in 4
+        row[$y] = mixed[$y][$x];
+        $end
+        $mix_rows(row, result);
+        $for y in 2
+        $store($y, $x, first_row + place / $SLOTS, panel * $SLOTS + place % $SLOTS, result[$y]);
+        $end
+      $end
+    $else
         $SUM sum = parts[place];
         #pragma unroll
         for (int part = 1; part < $SPLIT; part++)
             sum += parts[part * ${ROWS * SLOTS} + place];
         $store(batch, first_row + place / $SLOTS, 0, panel * $SLOTS + place % $SLOTS, 0, sum);
+    $end
     }
   $end
 $else

@@ -34,10 +34,12 @@ static void offer_groups(const Search *search, Schedule schedule, const ProductT
         FOR_EACH (schedule.local[1], 1, 2, 4, 8, 16, 32, 64) {
             FOR_EACH (schedule.split, 1, 2, 4, 8, 16, 32) {
                 int threads = schedule.local[0] * schedule.local[1] * schedule.split;
+                if (schedule.whole && schedule.split != sizes->positions)
+                    continue;
                 bool is_half_empty =
                     (schedule.local[0] > fewest_across && schedule.local[0] * schedule.n0 >= 2 * sizes->columns) ||
                     (schedule.local[1] > 4 && schedule.local[1] * schedule.m0 >= 2 * sizes->rows) ||
-                    (schedule.split > 1 && step * schedule.split > sizes->taps * sizes->depth);
+                    (schedule.split > 1 && step * schedule.split > sizes->positions * sizes->taps * sizes->depth);
                 if (is_half_empty || threads % architecture->machine.warp || threads > architecture->max_group)
                     continue;
                 schedule.stage = 0;
@@ -116,6 +118,12 @@ void visit_candidates(const Problem *problem, const Target *target, const Schedu
             for (schedule.widen = 0; schedule.widen <= may_widen; schedule.widen++)
                 for (schedule.fuse = 0; schedule.fuse <= (may_fuse && forced->fuse == UNSET); schedule.fuse++)
                     (slides_window(&schedule) ? offer_windows : offer_products)(&search, schedule);
+        if (schedule.method == METHOD_WINOGRAD && target->architecture->local_bytes) {
+            Schedule whole = plain_schedule;
+            whole.method = METHOD_WINOGRAD;
+            whole.whole = 1;
+            offer_products(&search, whole);
+        }
     }
 }
 

@@ -64,6 +64,8 @@ static LeftRead left_read(const Problem *problem, const Schedule *schedule) {
         return (LeftRead){taps * vectors * tap + k0 * (epilogue + problem->has_slow_stage * slow_activation),
                           taps * (1 + 1.0 / schedule->m0) * vectors, stage_waits};
     }
+    if (is_whole_winograd(schedule))
+        return (LeftRead){4 * (window_load + border_check + k0), 4, stage_waits};
     if (schedule->method == METHOD_WINOGRAD)
         return (LeftRead){plain_load, 1, 0};
     if (schedule->widen)
@@ -77,7 +79,7 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
     bool is_matrix = schedule->instruction == INSTRUCTION_MATRIX;
     double m0 = schedule->m0, n0 = schedule->n0, size = stored_size(problem),
            words = (double)schedule->k0 / tiling->pack;
-    double depth = (double)(tiling->taps * tiling->padded_depth);
+    double depth = (double)(tiling->positions * tiling->taps * tiling->padded_depth);
     double steps = ceil(depth / (schedule->k0 * (is_matrix ? 4 : 1) * schedule->split));
     double lefts = is_matrix ? m0 / 2 : m0, vectors = n0 / tiling->vector, rights = vectors * words;
     // An integer dot product issues at half the rate of an FMA.
@@ -111,7 +113,7 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
         demand.code = steps / tiles * multiplies + fetch * fmin(tiles, 2);
         demand.cache_clocks =
             steps * (lefts * access_clocks(down * deep, 0) + rights * access_clocks(across * deep, 0)) +
-            tiles * (left * (read.loads * access_clocks(32, 32 / row_vectors) + 4) + right * 8);
+            tiles * (left * (read.loads * access_clocks(32, 32 / row_vectors * fmax(tiling->positions / 2, 1)) + 4) + right * 8);
         demand.waits += tiles * (tile_waits + left * read.waits);
         demand.barriers = tiles;
     } else {
@@ -133,6 +135,7 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
         demand.cache_clocks += m0 * n0 * 2;
         demand.barriers += 2;
     }
+    results *= tiling->positions > 1 ? 4 : 1;
     demand.instructions += results * finishing(problem);
     demand.code += results * finishing(problem);
     demand.waits += problem->has_residual * residual_waits;
@@ -144,9 +147,9 @@ static double product_nanoseconds(const Problem *problem, const Schedule *schedu
     const Machine *machine = &architecture->machine;
     ProductTiling tiling = product_tiling(problem, schedule, architecture);
     Demand demand = product_demand(problem, schedule, &tiling);
-    bool is_winograd = schedule->method == METHOD_WINOGRAD;
+    bool is_winograd = schedule->method == METHOD_WINOGRAD && !schedule->whole;
     double size = stored_size(problem), depth = (double)(tiling.taps * tiling.padded_depth);
-    double outputs = (double)(tiling.batch * tiling.rows * tiling.columns);
+    double outputs = (double)((is_winograd ? tiling.batch * tiling.rows : problem->groups * problem_pixels(problem)) * tiling.columns);
     double inputs = is_winograd ? (double)(tiling.batch * tiling.rows) * depth : input_elements(problem);
     if (schedule->fuse)
         inputs *= (double)(problem->stage_stride * problem->stage_stride);

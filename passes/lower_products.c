@@ -132,11 +132,13 @@ static Node *lower_to_winograd(const Lowering *lowering, Node *conv, Node *x) {
     x = ir_window(ir_window(x, 2, in[0], out[0], 1), 3, in[1], out[1], 1);
     x = ir_reshape(ir_transpose(x, (int[]){4, 5, 0, 2, 3, 1}), SHAPE(in[0], in[1], tiling.tiles, inputs));
     x = transform(lowering, x, matrices[0].input, in[0], matrices[1].input, in[1]);
+    x->is_nested = is_whole_winograd(lowering->schedule);
 
     Node *weights = ir_reshape(ir_cast(conv->inputs[1], TYPE_F32), SHAPE(outputs, inputs, kernel[0], kernel[1]));
     weights = ir_tile_transform(ir_transpose(weights, (int[]){2, 3, 1, 0}), matrices[0].filter, in[0],
                                 matrices[1].filter, in[1]);
     Node *y = contract(lowering, ir_reshape(x, SHAPE(in[0] * in[1], tiling.tiles, inputs)), weights);
+    y->is_nested = x->is_nested;
 
     y = ir_reshape(y, SHAPE(in[0], in[1], tiling.tiles, outputs));
     y = transform(lowering, y, matrices[0].output, out[0], matrices[1].output, out[1]);

@@ -1,7 +1,7 @@
 // What the passes make of a graph: kernels, the buffers between them, and the launches. Codegen only prints it.
 #pragma once
 
-#include "passes/target.h"
+#include "passes/tiling.h"
 
 typedef enum { BUFFER_INPUT, BUFFER_OUTPUT, BUFFER_SCRATCH, BUFFER_WEIGHTS } BufferKind;
 
@@ -85,6 +85,12 @@ static inline const Decision *kernel_decision(const Kernel *kernel) {
 
 static inline bool is_chain(const Kernel *kernel) {
     return !kernel->is_map && kernel->anchor->chain;
+}
+
+// The anchor of a whole Winograd convolution is its output transform, but its kernel is a contraction.
+static inline Op kernel_op(const Kernel *kernel) {
+    const Decision *decision = kernel_decision(kernel);
+    return decision && is_whole_winograd(&decision->schedule) ? OP_MATMUL : kernel->anchor->op;
 }
 
 // The axes that a reduction, a normalisation or a scan runs along.

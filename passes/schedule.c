@@ -27,6 +27,7 @@ typedef struct {
 static const Field fields[] = {
     {FIELD(method), PRODUCTS | WINDOWS, METHOD_GEMM, METHOD_DEPTHWISE, method_names},
     {FIELD(tile), 1 << METHOD_WINOGRAD, 2, 4, NULL},
+    {FIELD(whole), 1 << METHOD_WINOGRAD, 0, 1, NULL},
     {FIELD(instruction), PRODUCTS | WINDOWS, INSTRUCTION_FMA, INSTRUCTION_MATRIX, instruction_names},
     {FIELD(m0), PRODUCTS | WINDOWS, 1, 16, NULL},
     {FIELD(n0), PRODUCTS | WINDOWS, 1, 64, NULL},

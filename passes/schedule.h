@@ -16,6 +16,7 @@ enum { UNSET = -1 };
 typedef struct {
     int method;      // a Method
     int tile;        // Winograd's outputs along each axis
+    int whole;       // Winograd's transforms run in its product's launch
     int instruction; // an Instruction
     int m0, n0, k0;  // a work-item's pixels and output channels, and the input channels of one step
     int h0;          // a work-item's rows, in a sliding window

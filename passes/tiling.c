@@ -20,7 +20,7 @@ WinogradTiling winograd_tiling(const Problem *problem, const Schedule *schedule,
     // Each band reads all the weights again, so it is never very short.
     enum { SHORTEST_BAND = 96 };
     int64_t fitting = max64(architecture->scratch_bytes / tile_bytes / SHORTEST_BAND, 1) * SHORTEST_BAND;
-    tiling.bands = divide_up(tiling.tiles, fitting);
+    tiling.bands = is_whole_winograd(schedule) ? 1 : divide_up(tiling.tiles, fitting);
     tiling.band_tiles =
         tiling.bands == 1 ? tiling.tiles : round_up(divide_up(tiling.tiles, tiling.bands), SHORTEST_BAND / 4);
     tiling.bands = divide_up(tiling.tiles, tiling.band_tiles);
@@ -58,7 +58,7 @@ static void size_local_memory(const Problem *problem, const Schedule *schedule, 
     tiling->left_bytes =
         (int)round_up((int64_t)tiling->group_rows * tiling->left_stride * schedule->k0 * tiling->operand_size, 64);
     int64_t right_bytes = (int64_t)tiling->right_size * tiling->vector * tiling->pack * tiling->operand_size;
-    int buffers = tiling->padded_depth > schedule->stage ? 2 : 1;
+    int buffers = tiling->padded_depth * tiling->positions > schedule->stage ? 2 : 1;
     tiling->local_bytes = (int)max64(tiling->local_bytes, buffers * (tiling->left_bytes + right_bytes));
 }
 
@@ -74,6 +74,7 @@ ProductTiling product_tiling(const Problem *problem, const Schedule *schedule, c
         tiling.rows = winograd.band_tiles;
         tiling.taps = 1;
     }
+    tiling.positions = is_whole_winograd(schedule) ? (int)tiling.batch : 1;
     bool is_matrix = schedule->instruction == INSTRUCTION_MATRIX;
     tiling.cooperates = schedule->stage || schedule->split > 1 || is_matrix;
     if (tiling.cooperates) {
@@ -82,7 +83,7 @@ ProductTiling product_tiling(const Problem *problem, const Schedule *schedule, c
     }
     tiling.cooperates |= schedule->block;
     tiling.padded_depth = round_up(
-        tiling.depth, schedule->stage ? schedule->stage : schedule->k0 * (is_matrix || schedule->block ? 4 : 1));
+        tiling.depth, schedule->stage ? divide_up(schedule->stage, tiling.positions) : schedule->k0 * (is_matrix || schedule->block ? 4 : 1));
     tiling.operand_size = schedule->instruction == INSTRUCTION_FMA ? (int)max64(type_size(problem->type), 4)
                           : problem->precision == PRECISION_INT8   ? 1
                                                                    : 2;
@@ -98,7 +99,7 @@ ProductTiling product_tiling(const Problem *problem, const Schedule *schedule, c
     tiling.threads = across * down * schedule->split;
     tiling.range[0] = divide_up(tiling.columns, tiling.group_columns) * across;
     tiling.range[1] = round_up(divide_up(tiling.rows, schedule->m0), tiling.cooperates ? down : 1);
-    tiling.range[2] = tiling.batch * schedule->split;
+    tiling.range[2] = tiling.batch / tiling.positions * schedule->split;
     size_local_memory(problem, schedule, &tiling);
     return tiling;
 }
@@ -191,6 +192,10 @@ static const char *product_fault(const Problem *problem, const Schedule *schedul
     if (schedule->block && (!has_block_form || schedule->stage || schedule->split > 1 || schedule->local[0] != 4 ||
                             schedule->local[1] % 4))
         return "block=1 needs floats with fma or bytes with dot, stage=0, split=1, and a local size of 4x4, 4x8...";
+    if (is_whole_winograd(schedule) &&
+        (problem->kernel[HEIGHT] != 3 || problem->kernel[WIDTH] != 3 || schedule->tile != 2 || !schedule->stage ||
+         schedule->split != tiling.positions || problem->precision != PRECISION_FP32))
+        return "whole=1 needs a 3x3 kernel in fp32, tile=2, split=16, and a stage";
     if (tiling.cooperates && schedule->local[2] > 1)
         return "with staging, splitting or matrix instructions, the third local size is 1";
     if (schedule->stage % (schedule->k0 * schedule->split))

@@ -22,6 +22,9 @@ WinogradTiling winograd_tiling(const Problem *problem, const Schedule *schedule,
 typedef struct {
     int64_t batch, rows, columns;
     int64_t taps, depth;  // the outer and the inner loop. A staged contraction has one tap: it runs over whole tiles
+    // Matrices of the batch that one group takes, one for each of its `split` slices. They take turns along the depth,
+    // a step at a time. More than one only where Winograd is whole, and its output transform then joins the slices.
+    int positions;
     int64_t padded_depth; // with zeros, to whole steps
     int operand_size;     // bytes, in registers and local memory
     int pack;             // values along the depth that one multiplication takes from each operand
@@ -59,6 +62,10 @@ int64_t repeated_operations(const Problem *problem, const Schedule *schedule, co
 
 static inline bool slides_window(const Schedule *schedule) {
     return schedule->method == METHOD_DIRECT || schedule->method == METHOD_DEPTHWISE;
+}
+
+static inline bool is_whole_winograd(const Schedule *schedule) {
+    return schedule->method == METHOD_WINOGRAD && schedule->whole == 1;
 }
 
 // Why the schedule cannot run the problem, or NULL if it can.

@@ -180,7 +180,15 @@ def winograd(random, precision, kernel=None, tile=None):
     form = random.choice([registers, registers, split, staged, *[matrix] * (between == "fp16")])
     product = form(random, between, typed(random, precision, product))
     fields = {name: value for name, value in product.schedule.items() if name not in ("interleave", "widen", "fuse")}
-    return replace(product, schedule=fields | {"method": "winograd", "tile": tile})
+    return replace(product, schedule=fields | {"method": "winograd", "tile": tile, "whole": 0})
+
+
+def whole_winograd(random, precision):
+    product = convolution(random, [3, 3], random.choice(CHANNELS), random.choice(CHANNELS), is_dense=True)
+    tile = {"m0": random.randint(1, 3), "n0": random.choice([1, 3, 4, 8]), "k0": random.choice([1, 2, 4])}
+    group = {"stage": 16 * tile["k0"] * random.choice([1, 2]), "local": local_size(random, [1, 2], [2, 3], [1])}
+    schedule = {"method": "winograd", "tile": 2, "whole": 1, "split": 16, "image": 0} | tile | group
+    return replace(typed(random, precision, product), schedule=schedule)
 
 
 def unforced(random, precision):
@@ -205,6 +213,7 @@ FORMS = {
     direct: FLOATS,
     depthwise: ALL,
     winograd: FLOATS,
+    whole_winograd: ["fp32"],
 }
 
 
