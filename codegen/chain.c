@@ -20,23 +20,55 @@ static Routine *begin_step_routine(const StepWriter *step, const char *name) {
     return routine;
 }
 
-// Declares the parameters (batch, row, column).
-static Point result_point(Routine *routine, const StepWriter *step, int64_t rows) {
+static Point pixel_point(Routine *routine, const StepWriter *writer, Index group, Index row, Index column) {
+    const Chain *chain = writer->chain;
+    const Problem *window = &chain->window;
+    bool is_halo = writer->step < &chain->steps[DEPTHWISE_STEP];
+    const int *pixels = is_halo ? chain->halo : chain->tile;
+    Index tile[MAX_RANK], within[] = {index_divide(row, pixels[1]), index_modulo(row, pixels[1])};
+    index_unflatten(group,
+                    SHAPE(window->images, divide_up(window->size[HEIGHT], chain->tile[0]),
+                          divide_up(window->size[WIDTH], chain->tile[1])),
+                    tile);
     Point point = origin_point(routine->context, 1);
-    point.at[0] = routine_parameter(routine, "batch", step->chain->batch);
-    point.at[1] = routine_parameter(routine, "row", rows);
-    point.at[2] = routine_parameter(routine, "column", step->step->columns);
+    point.at[0] = tile[0];
+    point.at[1] = column;
+    for (int axis = 0; axis < 2; axis++)
+        point.at[2 + axis] =
+            index_join(tile[1 + axis], chain->tile[axis] * (is_halo ? window->strides[HEIGHT + axis] : 1), within[axis]);
     return point;
 }
 
-static void write_finish(const StepWriter *step, const Node *next_operand) {
-    Routine *routine = begin_step_routine(step, "finish");
-    Point point = result_point(routine, step, step->chain->rows);
+// Declares the parameters (batch, group, row, column). The point can lie past the last row or pixel.
+static Point result_point(Routine *routine, const StepWriter *writer) {
+    const Chain *chain = writer->chain;
+    Point point = origin_point(routine->context, 1);
+    point.at[0] = routine_parameter(routine, "batch", chain->batch);
+    Index group = routine_parameter(routine, "group", chain->row_groups);
+    Index row = routine_parameter(routine, "row", writer->step->rows);
+    point.at[1] = index_join(group, writer->step->rows, row);
+    point.at[2] = routine_parameter(routine, "column", writer->step->columns);
+    return is_tiled(chain) ? pixel_point(routine, writer, group, row, point.at[2]) : point;
+}
+
+static void write_finish(const StepWriter *writer, const Node *const *layers, const Node *next_operand) {
+    const Chain *chain = writer->chain;
+    Routine *routine = begin_step_routine(writer, "finish");
+    Point point = result_point(routine, writer);
     text_print(&routine->parameters, ", float value");
     routine->passed = (Value){"value", 1};
-    Shape rows = SHAPE(step->chain->batch, step->chain->rows, step->step->columns);
-    reshape_point(routine, rows, next_operand->shape, &point);
-    finish_reader(routine, next_operand, point, NULL);
+    if (!is_tiled(chain)) {
+        point.at[1] = index_clamp(point.at[1], chain->rows - 1);
+        reshape_point(routine, SHAPE(chain->batch, chain->rows, writer->step->columns), next_operand->shape, &point);
+    } else if (writer->step->kind == STEP_LOAD) {
+        leave_padding(routine, layers[DEPTHWISE_STEP], next_operand->shape, point.at + 2);
+    }
+    finish_reader(routine, next_operand, point, &next_operand->shape);
+}
+
+static void write_store(const StepWriter *writer, const Node *last) {
+    Routine *routine = begin_step_routine(writer, "store");
+    finish_store(routine, result_point(routine, writer), last->shape);
 }
 
 static Index vector_of(Routine *routine, const char *name, int64_t size, int lanes) {
@@ -58,6 +90,12 @@ static void write_right(const StepWriter *writer, const Node *product) {
     point.at[0] = routine_parameter(routine, "batch", writer->chain->batch);
     point.at[1] = vector_of(routine, "step", step->depth, step->k0);
     point.at[2] = vector_of(routine, "vector", step->columns, step->lanes);
+    if (product->op == OP_CONV) {
+        Shape weights = product->inputs[1]->shape;
+        Index term = point.at[1];
+        point.at[0] = point.at[2];
+        index_unflatten(term, SHAPE(weights.dims[1], weights.dims[2], weights.dims[3]), point.at + 1);
+    }
     finish_operand_reader(routine, product->inputs[1], point);
 }
 
@@ -65,7 +103,7 @@ static void write_pooled(const StepWriter *writer, const Node *pool) {
     const ChainStep *step = writer->step;
     Routine *routine = begin_step_routine(writer, "operand");
     Point point = origin_point(routine->context, step->lanes);
-    Index row = routine_parameter(routine, "row", writer->chain->rows);
+    Index row = routine_parameter(routine, "group", writer->chain->rows);
     Index term = routine_parameter(routine, "step", step->depth);
     Index column = vector_of(routine, "vector", step->columns, step->lanes);
     index_unflatten(index_join(row, step->columns, column), pool->shape, point.at);
@@ -75,23 +113,32 @@ static void write_pooled(const StepWriter *writer, const Node *pool) {
 
 static void expand_step(const StepWriter *writer, Text *out) {
     const Chain *chain = writer->chain;
-    const ChainStep *step = writer->step;
+    const ChainStep *step = writer->step, *before = step > chain->steps ? step - 1 : step;
     Template *template = writer->scope->template;
     const Variable numbers[] = {
         NUMBER("LOAD", step->kind == STEP_LOAD),
         NUMBER("POOL", step->kind == STEP_POOL),
         NUMBER("SOFTMAX", step->kind == STEP_SOFTMAX),
+        NUMBER("PRODUCT", step->kind == STEP_PRODUCT),
+        NUMBER("DEPTHWISE", step->kind == STEP_DEPTHWISE),
         NUMBER("IS_LAST", step == &chain->steps[chain->step_count - 1]),
         NUMBER("THREADS", chain->threads),
-        NUMBER("ROWS", chain->group_rows),
-        NUMBER("LAST_ROW", chain->rows - 1),
-        NUMBER("STRIDE", chain->stride),
+        NUMBER("ROWS", step->rows),
+        NUMBER("STRIDE", step->stride),
         NUMBER("OFFSET", step->offset),
-        NUMBER("LEFT_OFFSET", step->kind == STEP_PRODUCT ? step[-1].offset : 0),
+        NUMBER("LEFT_OFFSET", before->offset),
+        NUMBER("LEFT_STRIDE", before->stride),
+        NUMBER("TILE", chain->tile[0] * chain->tile[1]),
+        NUMBER("TILE_WIDTH", chain->tile[1]),
+        NUMBER("HALO", chain->halo[0] * chain->halo[1]),
+        NUMBER("HALO_WIDTH", chain->halo[1]),
+        NUMBER("KERNEL_WIDTH", chain->window.kernel[WIDTH]),
+        NUMBER("STRIDE_Y", chain->window.strides[HEIGHT]),
+        NUMBER("STRIDE_X", chain->window.strides[WIDTH]),
         NUMBER("COLUMNS", step->columns),
         NUMBER("VECTORS", step->vectors),
-        NUMBER("STEPS", step->depth / max64(step->k0, 1)),
-        NUMBER("M0", step->rows),
+        NUMBER("STEPS", step->depth / step->k0),
+        NUMBER("M0", step->m0),
         NUMBER("LANES", step->lanes),
         NUMBER("K0", step->k0),
         NUMBER("AHEAD", step->ahead),
@@ -101,7 +148,7 @@ static void expand_step(const StepWriter *writer, Text *out) {
     template_add(template, numbers, COUNT_OF(numbers));
     template_text(template, "SUM", vector_type(out->context, "float", step->lanes));
     template_text(template, "OPERAND", vector_type(out->context, "float", step->lanes * step->k0));
-    template_text(template, "LEFT", chain->group_rows > 1 ? "float4" : "float");
+    template_text(template, "LEFT", before->rows > 1 ? "float4" : "float");
     template_expand(template, "chain_step", out);
 }
 
@@ -120,19 +167,15 @@ void write_chain(Writer *writer) {
         step.scope->template = &template;
         if (step.step->kind == STEP_POOL)
             write_pooled(&step, layers[i]);
-        if (step.step->kind == STEP_PRODUCT)
+        else if (layers[i] && step.step->kind != STEP_SOFTMAX)
             write_right(&step, layers[i]);
-        if (layers[i + 1]) {
-            write_finish(&step, layers[i + 1]->inputs[0]);
-        } else {
-            Routine *store = begin_step_routine(&step, "store");
-            finish_store(store, result_point(store, &step, round_up(chain->rows, chain->group_rows)),
-                         kernel->anchor->shape);
-        }
+        if (layers[i + 1])
+            write_finish(&step, layers, layers[i + 1]->inputs[0]);
+        else
+            write_store(&step, layers[i]);
         expand_step(&step, &steps);
     }
     template_text(&writer->template, "steps", text_string(&steps));
-    template_number(&writer->template, "ROWS", chain->group_rows);
     template_number(&writer->template, "LOCAL_FLOATS", chain->local_floats);
     template_number(&writer->template, "SUMS_OFFSET", chain->sums_offset);
 }

@@ -21,3 +21,6 @@ bool try_call_stage(Routine *routine, const Node *depthwise, Point point, Value 
 bool try_transform_element(Routine *routine, const Node *transform, Point point, Value *value);
 // Gives the template $mix_rows and $mix_columns for the kernel's anchor, a transform.
 void write_mixers(Writer *writer, int lanes);
+// Takes a pixel of a depthwise convolution's input to the nearest one before its padding. The pointwise convolution
+// before it is computed there, and what falls in the padding is then dropped.
+void leave_padding(Routine *routine, const Node *depthwise, Shape unpadded, Index *pixel);

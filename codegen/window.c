@@ -120,10 +120,19 @@ static Routine *begin_operand(Writer *writer, const char *name, Template *templa
     return routine;
 }
 
-// The operands of the pointwise convolution that a depthwise one hosts. Pixels in the padding are computed from the
-// nearest real one, and then dropped.
+void leave_padding(Routine *routine, const Node *depthwise, Shape unpadded, Index *pixel) {
+    const Node *padded = depthwise->inputs[0];
+    for (int i = unpadded.rank < 4; i < 2; i++) {
+        int axis = unpadded.rank - 2 + i;
+        const char *coordinate = index_text(index_offset(pixel[i], padded->op == OP_PAD ? -padded->pad.before[axis] : 0));
+        long long size = unpadded.dims[axis];
+        pixel[i] = define_index(routine, format(routine->context, "clamp(%s, 0, %lld)", coordinate, size - 1), size);
+    }
+}
+
+// The operands of the pointwise convolution that a depthwise one hosts.
 static void write_expansion(Writer *writer, const Window *host) {
-    const Node *conv = NULL, *padded = host->conv->inputs[0];
+    const Node *conv = NULL;
     for (int i = 0; !conv; i++) {
         const Node *node = writer->kernel->nodes.items[i];
         conv = node->decision && node->decision->host == host->conv->decision ? node : NULL;
@@ -131,13 +140,7 @@ static void write_expansion(Writer *writer, const Window *host) {
     Window window = window_of(writer, conv, expansion_schedule(host->conv->decision));
     Routine *routine = begin_routine(writer, "source");
     Index pixel[2], image = input_pixel(routine, host, pixel);
-    for (int axis = 0; axis < 2; axis++) {
-        int64_t size = window.problem->size[HEIGHT + axis];
-        int64_t before = padded->op == OP_PAD ? padded->pad.before[conv->shape.rank - 2 + axis] : 0;
-        const char *coordinate = index_text(index_offset(pixel[axis], -before));
-        pixel[axis] =
-            define_index(routine, format(writer->context, "clamp(%s, 0, %lld)", coordinate, (long long)size - 1), size);
-    }
+    leave_padding(routine, host->conv, conv->shape, pixel);
     Point point = place_pixel(&window, image, input_channel(routine, &window), pixel, window.schedule.k0);
     template_text(&writer->template, "SOURCE", finish_operand(routine, conv->inputs[0], point, NULL, FORM_SUMS));
     write_weights(begin_routine(writer, "source_weights"), &window);

@@ -2,14 +2,14 @@ $# One step of a chain. A row's value in some column lies at column * STRIDE + r
 $# `finish` computes what lies between this layer and the next. Rows past the end repeat the last one.
 $let QUADS = ROWS > 1 ? M0 / 4 : 1
 $define keep_value
-            shared[$OFFSET + column * $STRIDE + row] = $finish(batch, min(first_row + row, ${LAST_ROW}u), column, value);
+            shared[$OFFSET + column * $STRIDE + row] = $finish(batch, group, row, column, value);
 $end
 $#
 $# A work-item keeps AHEAD loads under way. The first are made before the barrier that opens the step, and each later
 $# one a turn of the loop before its use: a driver would otherwise save registers by making them one at a time.
 $define load
   $if POOL
-                next$u = $operand(first_row, step, vector);
+                next$u = $operand(group, step, vector);
   $else
                 next$u = $operand(batch, step, vector);
   $end
@@ -25,7 +25,7 @@ $define add_term
   $end
   $for q in POOL ? 0 : K0
     $for h in QUADS
-                const $LEFT a${q}_$h = *(local $LEFT *)(left + (step * $K0 + $q) * $STRIDE + ${4 * h});
+                const $LEFT a${q}_$h = *(local $LEFT *)(left + step * ${K0 * STRIDE} + ${q * STRIDE + 4 * h});
       $for i in M0 / QUADS
                 sum${4 * h + i} += a${q}_$h$lane(i, M0 / QUADS) * b$lane(q, K0);
       $end
@@ -64,7 +64,7 @@ $if SOFTMAX
         barrier(CLK_LOCAL_MEM_FENCE);
         #pragma unroll
         for (int other = 0; other < $SLICES; other++)
-            largest = fmax(largest, sums[other * $ROWS + row]);
+            largest = fmax(largest, (sums + row)[other * $ROWS]);
   $use for_each_own_column
             total += values[column * $STRIDE] = exp(values[column * $STRIDE] - largest);
         }
@@ -74,7 +74,7 @@ $if SOFTMAX
         total = 0;
         #pragma unroll
         for (int other = $SLICES; other < ${2 * SLICES}; other++)
-            total += sums[other * $ROWS + row];
+            total += (sums + row)[other * $ROWS];
         const float scale = 1.0f / total;
   $use for_each_own_column
             const float value = values[column * $STRIDE] * scale;
@@ -82,7 +82,34 @@ $if SOFTMAX
         }
     }
 $end
-$if !LOAD && !SOFTMAX
+$if DEPTHWISE
+    for (int pass = 0; pass < $COLUMNS; pass += $THREADS) {
+        const uint column = min(pass + thread, ${COLUMNS - 1}u);
+  $for tap in STEPS
+        const float weight$tap = $operand(0, $tap, column);
+  $end
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (pass + thread < $COLUMNS) {
+  $for pixel in HALO
+    $if pixel % 4 == 0
+            const $LEFT halo${pixel / 4} = *(local $LEFT *)(shared + ${LEFT_OFFSET + pixel} + column * $LEFT_STRIDE);
+    $end
+  $end
+  $for i in ROWS
+            {
+            const uint row = $i;
+            float value = 0;
+    $for tap in i < TILE ? STEPS : 0
+      $let pixel = (i / TILE_WIDTH * STRIDE_Y + tap / KERNEL_WIDTH) * HALO_WIDTH + i % TILE_WIDTH * STRIDE_X + tap % KERNEL_WIDTH
+            value += halo${pixel / 4}$lane(pixel % 4, HALO) * weight$tap;
+    $end
+    $use keep_value
+            }
+  $end
+        }
+    }
+$end
+$if POOL || PRODUCT
   $let TURNS = (STEPS + SLICES - 1) / SLICES
   $let LAST_ROUND = (TURNS - 1) / AHEAD * AHEAD
     for (int pass = 0; pass < $VECTORS; pass += $SIDE) {
@@ -140,9 +167,9 @@ $if !LOAD && !SOFTMAX
             float value = 0;
             #pragma unroll
             for (int other = 0; other < $SLICES; other++)
-                value += sums[other * ${ROWS * SIDE * LANES} + place + thread];
+                value += (sums + thread)[other * ${ROWS * SIDE * LANES} + place];
   $if IS_LAST
-            $store(batch, first_row + row, column, value);
+            $store(batch, group, row, column, value);
   $else
     $use keep_value
   $end

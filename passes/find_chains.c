@@ -23,7 +23,7 @@ static bool is_float(const Node *node) {
 static bool multiplies_rows(const Node *node) {
     if (node->op == OP_CONV && (node->conv.groups > 1 || shape_span(node->inputs[0]->shape, 2, node->shape.rank) > 1))
         return false;
-    return (node->op == OP_CONV || node->op == OP_MATMUL) && is_float(node) && !node->is_constant;
+    return (node->op == OP_CONV || node->op == OP_MATMUL) && is_float(node) && !node->is_constant && !node->chain;
 }
 
 static Shape as_matrices(const Node *product) {

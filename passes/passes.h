@@ -13,6 +13,7 @@ void use_integer_products(Program *program);
 void join_sums(Program *program);
 void join_products(Program *program);
 void fold_scales(Program *program);
+void find_blocks(Program *program);
 void find_chains(Program *program);
 void choose_schedules(Program *program);
 void lower_products(Program *program);

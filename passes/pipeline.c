@@ -20,6 +20,7 @@ static const struct {
     {"drop-taps", drop_taps, true},
     {"join-sums", join_sums, true},
     {"join-products", join_products, true},
+    {"find-blocks", find_blocks, true},
     {"find-chains", find_chains, true},
     {"choose-schedules", choose_schedules, false},
     {"lower-products", lower_products, true},

@@ -95,7 +95,7 @@ static void shape_product(Kernel *kernel, const Architecture *architecture) {
 
 static void shape_chain(Kernel *kernel) {
     const Chain *chain = kernel->anchor->chain;
-    set_range(kernel, (int64_t)chain->parts * chain->threads, divide_up(chain->rows, chain->group_rows), chain->batch);
+    set_range(kernel, (int64_t)chain->parts * chain->threads, chain->row_groups, chain->batch);
     set_size(kernel->local, chain->threads, 1, 1);
     kernel->has_fixed_group = true;
 }

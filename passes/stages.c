@@ -88,11 +88,15 @@ static bool can_expand(const Problem *pointwise, const Problem *depthwise) {
            !pointwise->pool_taps && depthwise->outputs == 1;
 }
 
+Node *without_padding(Node *input) {
+    bool pads_pixels = input->op == OP_PAD && input->pad.mode == PAD_CONSTANT && input->users == 1 &&
+                       input->inputs[1]->is_constant &&
+                       shape_span(input->shape, 0, 2) == shape_span(input->inputs[0]->shape, 0, 2);
+    return pads_pixels ? input->inputs[0] : input;
+}
+
 Node *stage_before(Node *product, Problem *problem) {
-    Node *input = product->inputs[0];
-    if (is_depthwise(problem) && input->op == OP_PAD && input->pad.mode == PAD_CONSTANT && input->users == 1 &&
-        input->inputs[1]->is_constant && shape_span(input->shape, 0, 2) == shape_span(input->inputs[0]->shape, 0, 2))
-        input = input->inputs[0];
+    Node *input = is_depthwise(problem) ? without_padding(product->inputs[0]) : product->inputs[0];
     Approach approach = layer_before(input);
     Node *stage = approach.layer;
     if (!stage || stage->op != OP_CONV || !stage->decision || approach.has_other_operands || approach.is_reshaped)

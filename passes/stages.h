@@ -11,6 +11,8 @@ typedef struct {
 } Approach;
 
 Approach layer_before(Node *last);
+// A convolution's input before its border was added, if only that convolution reads the border.
+Node *without_padding(Node *input);
 
 // The convolution that `product` could host, or NULL. The earlier convolutions must have their decisions. Notes the
 // stage in `problem`.

@@ -55,7 +55,19 @@ def perceptron(model):
     return 1
 
 
-each_block = pytest.mark.parametrize("block", [squeeze_and_excite, classifier, attention, perceptron])
+def inverted_residual(model):
+    channels, wide, side, stride = pick(model, 4, 6, 16), pick(model, 10, 48), pick(model, 3, 3, 5), pick(model, 1, 2)
+    x = model.input([pick(model, 1, 2), channels, pick(model, 7, 10), pick(model, 5, 8)])
+    expanded = model.node("Sigmoid", pointwise(model, x, channels, wide))
+    window = {"group": wide, "strides": [stride, stride], "pads": pick(model, [side // 2] * 4, [0] * 4, [0, 0, 1, 1])}
+    mixed = model.node("Conv", expanded, model.weight([wide, 1, side, side]), model.weight([wide]), **window)
+    y = pointwise(model, model.node("Relu", mixed), wide, channels)
+    model.output(model.node("Add", y, x) if stride == 1 and window["pads"][0] else y)
+    return 1
+
+
+BLOCKS = [squeeze_and_excite, classifier, attention, perceptron, inverted_residual]
+each_block = pytest.mark.parametrize("block", BLOCKS)
 
 
 def chained(block, seed, folder, *flags):
