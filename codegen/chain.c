@@ -34,8 +34,8 @@ static Point pixel_point(Routine *routine, const StepWriter *writer, Index group
     point.at[0] = tile[0];
     point.at[1] = column;
     for (int axis = 0; axis < 2; axis++)
-        point.at[2 + axis] =
-            index_join(tile[1 + axis], chain->tile[axis] * (is_halo ? window->strides[HEIGHT + axis] : 1), within[axis]);
+        point.at[2 + axis] = index_join(
+            tile[1 + axis], chain->tile[axis] * (is_halo ? window->strides[HEIGHT + axis] : 1), within[axis]);
     return point;
 }
 

@@ -113,8 +113,10 @@ static const char *write_right(const Contraction *contraction) {
         column = index_join(column_pair, 2, index_modulo(column, 2));
     }
     if (tiling->positions > 1)
-        word = index_join(take_position(contraction, index_divide(word, words), &point), words, index_modulo(word, words));
-    point.at[1] = index_join(tap, contraction->depth / tiling->positions, index_join(word, tiling->pack, index_modulo(lane, tiling->pack)));
+        word =
+            index_join(take_position(contraction, index_divide(word, words), &point), words, index_modulo(word, words));
+    point.at[1] = index_join(tap, contraction->depth / tiling->positions,
+                             index_join(word, tiling->pack, index_modulo(lane, tiling->pack)));
     point.at[2] = index_join(index_join(panel, contraction->slots, slot), tiling->vector, column);
     // Packed weights are padded to whole panels.
     bool is_packed = contraction->product->decision->problem.has_constant_weights;

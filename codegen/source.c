@@ -105,7 +105,9 @@ Source write_source(const Program *program) {
     Distinct *all = NULL;
     for (int i = 0; i < program->kernels.count; i++) {
         const Kernel *kernel = program->kernels.items[i];
-        const Family *family = kernel->is_map ? &map_family : is_chain(kernel) ? &chain_family : &families[kernel_op(kernel)];
+        const Family *family = kernel->is_map     ? &map_family
+                               : is_chain(kernel) ? &chain_family
+                                                  : &families[kernel_op(kernel)];
         Writer *writer = begin_kernel(program, kernel, &source.features);
         family->write(writer);
         finish_kernel(writer, family->name);

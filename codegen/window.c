@@ -124,7 +124,8 @@ void leave_padding(Routine *routine, const Node *depthwise, Shape unpadded, Inde
     const Node *padded = depthwise->inputs[0];
     for (int i = unpadded.rank < 4; i < 2; i++) {
         int axis = unpadded.rank - 2 + i;
-        const char *coordinate = index_text(index_offset(pixel[i], padded->op == OP_PAD ? -padded->pad.before[axis] : 0));
+        const char *coordinate =
+            index_text(index_offset(pixel[i], padded->op == OP_PAD ? -padded->pad.before[axis] : 0));
         long long size = unpadded.dims[axis];
         pixel[i] = define_index(routine, format(routine->context, "clamp(%s, 0, %lld)", coordinate, size - 1), size);
     }

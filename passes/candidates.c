@@ -28,6 +28,7 @@ static void offer(const Search *search, const Schedule *candidate) {
 
 static void offer_groups(const Search *search, Schedule schedule, const ProductTiling *sizes) {
     const Architecture *architecture = search->target->architecture;
+    enum { LARGEST_UNSTAGED_GROUP = 256 };
     int step = schedule.k0 * (schedule.instruction == INSTRUCTION_MATRIX ? 4 : 1);
     int fewest_across = schedule.instruction == INSTRUCTION_MATRIX ? 8 : 1;
     FOR_EACH (schedule.local[0], 1, 2, 4, 6, 8, 12, 16, 24, 32) {
@@ -43,8 +44,10 @@ static void offer_groups(const Search *search, Schedule schedule, const ProductT
                 if (is_half_empty || threads % architecture->machine.warp || threads > architecture->max_group)
                     continue;
                 schedule.stage = 0;
+                // A large group's warps run in step, and wait for their loads together.
                 FOR_EACH (schedule.unroll, 2, 4)
-                    offer(search, &schedule);
+                    if (schedule.split > 1 || threads <= LARGEST_UNSTAGED_GROUP)
+                        offer(search, &schedule);
                 schedule.unroll = 1;
                 for (int steps = 1; steps <= 8 && architecture->local_bytes; steps *= 2) {
                     schedule.stage = step * schedule.split * steps;
@@ -118,7 +121,8 @@ void visit_candidates(const Problem *problem, const Target *target, const Schedu
             for (schedule.widen = 0; schedule.widen <= may_widen; schedule.widen++)
                 for (schedule.fuse = 0; schedule.fuse <= (may_fuse && forced->fuse == UNSET); schedule.fuse++)
                     (slides_window(&schedule) ? offer_windows : offer_products)(&search, schedule);
-        if (schedule.method == METHOD_WINOGRAD && target->architecture->local_bytes) {
+        // Every group transforms its input again, which was measured to pay only with few channels.
+        if (schedule.method == METHOD_WINOGRAD && (problem->inputs <= 16 || forced->whole == 1)) {
             Schedule whole = plain_schedule;
             whole.method = METHOD_WINOGRAD;
             whole.whole = 1;

@@ -9,6 +9,20 @@
 // The first three are for one work-item.
 enum { MOST_SUMS = 16, MOST_AHEAD = 8, MOST_HALO = 48, MOST_SLICES = 64, SHORTEST_SLICE = 4 };
 
+// Fitted to the times of single chains, as docs/performance.md describes. In instructions:
+static const double finishing = 12; // for each result
+static const double part_sum = 1.4; // more, for each slice
+static const double plain_load = 2.7;
+static const double softmax_value = 51;
+static const double pass_setup = 26;
+// In waits:
+static const double round_waits = 2.4; // for the loads that are under way together
+static const double finishing_waits = 0.13;
+// The rest:
+static const double registers = 56;
+static const double step_barriers = 0.46;
+static const double bytes_share = 0.5; // of a group's loads, that miss the first cache
+
 static void divide_sums(const Chain *chain, ChainStep *step, int parts, const Architecture *architecture) {
     int widest = widest_lanes(architecture, step->operand_size == 2 && step->rows == 1 ? TYPE_F16 : TYPE_F32);
     step->lanes = step->reads_along_depth ? 1 : (int)greatest_common_divisor(step->columns, min64(widest, 8));
@@ -59,13 +73,12 @@ static void divide_work(Chain *chain, const Architecture *architecture) {
 }
 
 // Each value that a work-item finishes may load a bias or a mask.
-static void add_finishing(Demand *demand, double values, double terms) {
+static void add_finishing(Demand *demand, double values, double more_instructions) {
     double turns = ceil(values / demand->threads);
-    demand->instructions += turns * (24 + 2 * terms);
-    demand->cache_clocks += values / demand->threads * (4 + terms);
-    demand->waits += ceil(turns / 4);
-    demand->code += fmin(turns, 4) * (24 + 2 * terms);
-    demand->barriers++;
+    demand->instructions += turns * (finishing + more_instructions);
+    demand->cache_clocks += values / demand->threads * (4 + more_instructions / 2);
+    demand->waits += turns * finishing_waits;
+    demand->code += fmin(turns, 4) * (finishing + more_instructions);
 }
 
 static void add_sums(Demand *demand, const Chain *chain, const ChainStep *step) {
@@ -73,24 +86,25 @@ static void add_sums(Demand *demand, const Chain *chain, const ChainStep *step) 
     double turns = (double)divide_up(step->depth / step->k0, step->slices);
     double active = (double)step->side * step->slices * step->rows / step->m0 / chain->threads;
     double local_loads = step->kind == STEP_PRODUCT ? step->k0 * ceil(step->m0 / 4.0) : 0;
-    double turn = step->m0 * step->lanes * step->k0 + local_loads + 4 + (step->operand_size == 2) * step->lanes;
+    double turn =
+        step->m0 * step->lanes * step->k0 + local_loads + plain_load + (step->operand_size == 2) * step->lanes;
     double lines = step->reads_along_depth ? 32 : ceil(step->lanes * step->operand_size / 4.0);
-    demand->instructions += passes * turns * turn;
+    demand->instructions += passes * (turns * turn + pass_setup);
     demand->cache_clocks += active * passes * turns * (local_loads * access_clocks(0, 0) + access_clocks(0, lines));
-    demand->waits += passes * ceil(turns / step->ahead);
+    demand->waits += passes * ceil(turns / step->ahead) * round_waits;
     demand->code += fmin(turns, 2 * step->ahead) * turn;
-    demand->barriers += passes;
-    demand->group_bytes += (double)(step->depth * step->vectors) * step->lanes * step->operand_size;
+    demand->barriers += 2 * passes * step_barriers;
+    demand->group_bytes += (double)(step->depth * step->vectors) * step->lanes * step->operand_size * bytes_share;
     double batch = (double)(step->kind == STEP_POOL ? chain->rows : chain->batch);
     demand->memory_bytes += batch * (double)(step->depth * step->columns) * step->operand_size;
-    add_finishing(demand, (double)step->vectors * step->lanes * step->rows, step->slices);
+    add_finishing(demand, (double)step->vectors * step->lanes * step->rows, part_sum * step->slices);
 }
 
 static double chain_nanoseconds(const Chain *chain, const Architecture *architecture) {
     Demand demand = {
         .groups = (double)(chain->batch * chain->row_groups * chain->parts),
         .threads = chain->threads,
-        .registers = 64,
+        .registers = registers,
         .local_bytes = 4.0 * chain->local_floats,
     };
     for (const ChainStep *step = chain->steps; step < chain->steps + chain->step_count; step++) {
@@ -101,8 +115,8 @@ static double chain_nanoseconds(const Chain *chain, const Architecture *architec
         }
         if (step->kind == STEP_DEPTHWISE)
             values = (double)round_up(step->columns, chain->threads) * step->rows;
-        add_finishing(&demand, values, step->kind == STEP_SOFTMAX ? 8 : 0);
-        demand.barriers += 2 * (step->kind == STEP_SOFTMAX);
+        add_finishing(&demand, values, step->kind == STEP_SOFTMAX ? softmax_value : (double)step->depth);
+        demand.barriers += step_barriers * (step->kind == STEP_SOFTMAX ? 3 : step->kind == STEP_DEPTHWISE);
     }
     return launched_nanoseconds(kernel_clocks(&demand, architecture), &architecture->machine);
 }
@@ -124,7 +138,8 @@ static void try_tile(Chain trial, Chain *best, double *least, const Architecture
 }
 
 double schedule_chain(Chain *chain, const Architecture *architecture) {
-    static const int pixels[][2] = {{1, 1}, {1, 2}, {2, 2}, {1, 4}, {2, 4}, {4, 4}};
+    // Each fills its rows exactly, since the last step stores them all.
+    static const int pixels[][2] = {{1, 1}, {2, 2}, {1, 4}, {2, 4}, {4, 4}};
     enum { MOST_ROWS = 32 };
     int64_t most_rows = chain->steps[0].kind == STEP_POOL || chain->rows == 1 ? 1 : min64(chain->rows + 3, MOST_ROWS);
     Chain trial = *chain;

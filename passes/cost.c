@@ -92,8 +92,8 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
     Demand demand = {
         .groups = ceil((double)(tiling->range[0] * tiling->range[1] * tiling->range[2]) / tiling->threads),
         .threads = tiling->threads,
-        .registers =
-            m0 * n0 + operand_registers * (words * lefts + 2 * n0) + spare_registers + (schedule->fuse || problem->pool_taps) * stage_registers,
+        .registers = m0 * n0 + operand_registers * (words * lefts + 2 * n0) + spare_registers +
+                     (schedule->fuse || problem->pool_taps) * stage_registers,
         .local_bytes = tiling->local_bytes,
         .instructions = steps * (multiplies + lefts + rights) + product_setup,
         .matrix_instructions = is_matrix ? steps * multiplies : 0,
@@ -113,7 +113,8 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
         demand.code = steps / tiles * multiplies + fetch * fmin(tiles, 2);
         demand.cache_clocks =
             steps * (lefts * access_clocks(down * deep, 0) + rights * access_clocks(across * deep, 0)) +
-            tiles * (left * (read.loads * access_clocks(32, 32 / row_vectors * fmax(tiling->positions / 2, 1)) + 4) + right * 8);
+            tiles * (left * (read.loads * access_clocks(32, 32 / row_vectors * fmax(tiling->positions / 2, 1)) + 4) +
+                     right * 8);
         demand.waits += tiles * (tile_waits + left * read.waits);
         demand.barriers = tiles;
     } else {
@@ -139,7 +140,8 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
     demand.instructions += results * finishing(problem);
     demand.code += results * finishing(problem);
     demand.waits += problem->has_residual * residual_waits;
-    demand.cache_clocks += (1 + problem->has_residual) * results / (tiling->vector * tiling->joined) * access_clocks(32, 32 / across);
+    demand.cache_clocks +=
+        (1 + problem->has_residual) * results / (tiling->vector * tiling->joined) * access_clocks(32, 32 / across);
     return demand;
 }
 
@@ -149,7 +151,8 @@ static double product_nanoseconds(const Problem *problem, const Schedule *schedu
     Demand demand = product_demand(problem, schedule, &tiling);
     bool is_winograd = schedule->method == METHOD_WINOGRAD && !schedule->whole;
     double size = stored_size(problem), depth = (double)(tiling.taps * tiling.padded_depth);
-    double outputs = (double)((is_winograd ? tiling.batch * tiling.rows : problem->groups * problem_pixels(problem)) * tiling.columns);
+    double outputs = (double)((is_winograd ? tiling.batch * tiling.rows : problem->groups * problem_pixels(problem)) *
+                              tiling.columns);
     double inputs = is_winograd ? (double)(tiling.batch * tiling.rows) * depth : input_elements(problem);
     if (schedule->fuse)
         inputs *= (double)(problem->stage_stride * problem->stage_stride);

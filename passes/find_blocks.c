@@ -26,7 +26,8 @@ static bool take_layer(Block *block, int place, Node *node, const CompileOptions
     if (problem->precision > PRECISION_FP16)
         return false;
     if (place == DEPTHWISE)
-        return is_depthwise(problem) && problem->outputs == 1 && problem->dilations[HEIGHT] * problem->dilations[WIDTH] == 1;
+        return is_depthwise(problem) && problem->outputs == 1 &&
+               problem->dilations[HEIGHT] * problem->dilations[WIDTH] == 1;
     return problem->groups * problem_taps(problem) * problem->strides[HEIGHT] * problem->strides[WIDTH] == 1;
 }
 

@@ -64,7 +64,8 @@ static double nanoseconds_alone(Node *layer, const CompileOptions *options) {
         return untuned_nanoseconds(layer->graph->context, &problem, options);
     }
     int64_t elements = shape_count(layer->inputs[0]->shape) + shape_count(layer->shape);
-    return streaming_nanoseconds((double)elements * element_size(layer, options), &options->target->architecture->machine);
+    return streaming_nanoseconds((double)elements * element_size(layer, options),
+                                 &options->target->architecture->machine);
 }
 
 // `steps` has the last first.

@@ -146,7 +146,7 @@ void shape_launches(Program *program) {
         if (is_chain(kernel))
             shape_chain(kernel);
         else
-        (kernel->is_map ? shape_map : shapers[kernel_op(kernel)])(kernel, architecture);
+            (kernel->is_map ? shape_map : shapers[kernel_op(kernel)])(kernel, architecture);
     }
     // A Winograd convolution's three kernels follow each other, and take each band in turn.
     for (int i = 0; i < program->kernels.count;) {

@@ -118,7 +118,8 @@ Node *pool_before(Node *product, Problem *problem) {
     enum { MOST_TAPS = 9 };
     Approach approach = layer_before(product->inputs[0]);
     Node *pool = approach.layer;
-    if (!pool || approach.has_other_operands || pool->op != OP_REDUCE || !is_pointwise(problem) || !problem->has_channels_last_input || problem->precision > PRECISION_FP16)
+    if (!pool || approach.has_other_operands || pool->op != OP_REDUCE || !is_pointwise(problem) ||
+        !problem->has_channels_last_input || problem->precision > PRECISION_FP16)
         return NULL;
     const Node *image = pool->inputs[0];
     int64_t taps = shape_count(image->shape) / shape_count(pool->shape);

@@ -82,16 +82,16 @@ ProductTiling product_tiling(const Problem *problem, const Schedule *schedule, c
         tiling.taps = 1;
     }
     tiling.cooperates |= schedule->block;
-    tiling.padded_depth = round_up(
-        tiling.depth, schedule->stage ? divide_up(schedule->stage, tiling.positions) : schedule->k0 * (is_matrix || schedule->block ? 4 : 1));
+    tiling.padded_depth =
+        round_up(tiling.depth, schedule->stage ? divide_up(schedule->stage, tiling.positions)
+                                               : schedule->k0 * (is_matrix || schedule->block ? 4 : 1));
     tiling.operand_size = schedule->instruction == INSTRUCTION_FMA ? (int)max64(type_size(problem->type), 4)
                           : problem->precision == PRECISION_INT8   ? 1
                                                                    : 2;
     tiling.pack = schedule->instruction >= INSTRUCTION_DOT ? 4 / tiling.operand_size : 1;
     tiling.vector = vector_lanes(problem, schedule, architecture);
-    tiling.joined = is_matrix && schedule->split == 1
-                        ? (int)greatest_common_divisor(schedule->n0 / tiling.vector, tiling.pack)
-                        : 1;
+    tiling.joined =
+        is_matrix && schedule->split == 1 ? (int)greatest_common_divisor(schedule->n0 / tiling.vector, tiling.pack) : 1;
 
     int across = (int)max64(schedule->local[0], 1), down = (int)max64(schedule->local[1], 1);
     tiling.group_rows = down * schedule->m0;

@@ -21,7 +21,7 @@ WinogradTiling winograd_tiling(const Problem *problem, const Schedule *schedule,
 // Of the contraction [batch, rows, taps * depth] x [batch, taps * depth, columns].
 typedef struct {
     int64_t batch, rows, columns;
-    int64_t taps, depth;  // the outer and the inner loop. A staged contraction has one tap: it runs over whole tiles
+    int64_t taps, depth; // the outer and the inner loop. A staged contraction has one tap: it runs over whole tiles
     // Matrices of the batch that one group takes, one for each of its `split` slices. They take turns along the depth,
     // a step at a time. More than one only where Winograd is whole, and its output transform then joins the slices.
     int positions;
@@ -29,8 +29,8 @@ typedef struct {
     int operand_size;     // bytes, in registers and local memory
     int pack;             // values along the depth that one multiplication takes from each operand
     int vector;           // columns in each vector of sums
-    // With matrix instructions a work-item's vectors lie eight apart. The columns are shuffled so that this many of them
-    // are neighbours in the result, and one access stores them.
+    // With matrix instructions a work-item's vectors lie eight apart. The columns are shuffled so that this many of
+    // them are neighbours in the result, and one access stores them.
     int joined;
     int group_rows, group_columns; // of sums. The weights are packed in panels of `group_columns`
     int threads;
