@@ -1,6 +1,6 @@
 # clcc_add_model(<target> MODEL <file> [options]): compiles a model into a static library. See docs/shipping.md.
 cmake_policy(PUSH)
-cmake_policy(VERSION 3.20)
+cmake_policy(VERSION 4.4)
 
 function(clcc_add_model target)
   # Each keyword but MODEL, GPU and EXTERNAL_PLAN is the option of the same name.

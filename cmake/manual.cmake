@@ -1,4 +1,5 @@
 # Makes a manual page from a command's --help: cmake -DPROGRAM=... -DVERSION=... -DOUTPUT=... -P manual.cmake
+cmake_minimum_required(VERSION 4.4)
 
 # Sets `summary`, and appends the rest to `page` under `heading`.
 function(describe heading)

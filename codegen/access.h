@@ -16,7 +16,7 @@ void set_window_position(const Node *pool, Index position, Point *point);
 // that would hide the lane.
 bool reshape_point(Routine *routine, Shape from, Shape to, Point *point);
 
-// The routine returns the node's elements. Coordinates that can pass `limits`, unless that is NULL, are clamped.
+// The routine returns the node's elements. Coordinates that can pass `limits`, unless that is null, are clamped.
 void finish_reader(Routine *routine, const Node *node, Point point, const Shape *limits);
 
 // The same, converted for a product's inner loop.

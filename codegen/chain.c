@@ -80,7 +80,7 @@ static void finish_operand_reader(Routine *routine, const Node *node, Point poin
     bool as_words = point.lanes > 1 && is_stored_as(routine, node, TYPE_F16);
     template_number(routine->template, "WORDS", as_words);
     template_text(routine->template, "LOADED",
-                  finish_operand(routine, node, point, NULL, as_words ? FORM_WORDS : FORM_SUMS));
+                  finish_operand(routine, node, point, nullptr, as_words ? FORM_WORDS : FORM_SUMS));
 }
 
 static void write_right(const StepWriter *writer, const Node *product) {
@@ -155,7 +155,7 @@ static void expand_step(const StepWriter *writer, Text *out) {
 void write_chain(Writer *writer) {
     const Kernel *kernel = writer->kernel;
     const Chain *chain = kernel->anchor->chain;
-    const Node *layers[MOST_STEPS + 1] = {NULL}; // by step
+    const Node *layers[MOST_STEPS + 1] = {nullptr}; // by step
     for (int i = 0, count = chain->steps[0].kind == STEP_LOAD; i < kernel->nodes.count; i++)
         if (kernel->nodes.items[i]->chain == chain)
             layers[count++] = kernel->nodes.items[i];

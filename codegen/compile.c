@@ -5,7 +5,7 @@
 #include "ir/evaluate.h"
 #include "support/integers.h"
 
-enum { WEIGHT_ALIGNMENT = 128 };
+constexpr int WEIGHT_ALIGNMENT = 128;
 
 typedef struct {
     Context *context;
@@ -48,7 +48,7 @@ static void add_memories(Tables *tables) {
     const Program *program = tables->program;
     if (program->scratch_bytes)
         add_memory(tables, (clcc_memory){.kind = CLCC_MEMORY_SCRATCH, .size = (uint64_t)program->scratch_bytes});
-    const Buffer *last = NULL; // of the weights in blocks, which come in this order
+    const Buffer *last = nullptr; // of the weights in blocks, which come in this order
     for (int id = program->buffers.count - 1; id >= 0; id--) {
         const Buffer *buffer = program->buffers.items[id];
         if (is_image(buffer)) {

@@ -62,7 +62,7 @@ static const char *write_left(const Contraction *contraction) {
     const Schedule *schedule = contraction->schedule;
     const Node *left = contraction->product->inputs[0];
     Routine *routine = begin_routine(contraction->writer, "left");
-    static const char *const steady[] = {"batch", "row", "i", "tap", NULL};
+    static const char *const steady[] = {"batch", "row", "i", "tap", nullptr};
     if (contraction->is_located)
         add_locator(routine, steady);
     Point point = origin_point(routine->context, schedule->k0);
@@ -84,7 +84,7 @@ static const char *write_right(const Contraction *contraction) {
     const Schedule *schedule = contraction->schedule;
     const Node *right = contraction->product->inputs[1];
     Routine *routine = begin_routine(contraction->writer, "right");
-    static const char *const steady[] = {"batch", "tap", "panel", "slot", NULL};
+    static const char *const steady[] = {"batch", "tap", "panel", "slot", nullptr};
     if (contraction->is_located)
         add_locator(routine, steady);
     Point point = origin_point(routine->context, tiling->vector * tiling->pack);
@@ -120,7 +120,7 @@ static const char *write_right(const Contraction *contraction) {
     point.at[2] = index_join(index_join(panel, contraction->slots, slot), tiling->vector, column);
     // Packed weights are padded to whole panels.
     bool is_packed = contraction->product->decision->problem.has_constant_weights;
-    return finish_operand(routine, right, point, is_packed ? NULL : &right->shape, contraction->form);
+    return finish_operand(routine, right, point, is_packed ? nullptr : &right->shape, contraction->form);
 }
 
 static const Routine *write_store(const Contraction *contraction, const char *name, int64_t rows, int64_t slots) {

@@ -34,7 +34,7 @@ static const char *why_apart(const Kernel *kernel, const Kernel *reader) {
 }
 
 static void explain_fusion(Context *context, const Kernel *kernel, const Readers *readers, DeclinedList *list) {
-    const char *why = NULL;
+    const char *why = nullptr;
     for (int i = 0; i < kernel->stores.count && !why; i++) {
         const Store *store = &kernel->stores.items[i];
         const Readers *its = &readers[store->place.buffer->id];

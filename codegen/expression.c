@@ -218,6 +218,6 @@ void write_combiner(Writer *writer, const char *name, Function function, Type ty
     const char *operand = vector_type(writer->context, register_type(type), lanes);
     text_print(&routine->parameters, "%s a, %s b", operand, operand);
     emit(routine, "return %s;",
-         apply_function(routine, function, type, type, (Value[]){{"a", lanes}, {"b", lanes}, {0}}).text);
+         apply_function(routine, function, type, type, (Value[]){{"a", lanes}, {"b", lanes}, {}}).text);
     finish_routine(routine, operand);
 }

@@ -27,7 +27,7 @@ static Point line_point(Routine *routine, const Node *node) {
 
 static void write_line_reader(Writer *writer, const char *name, const Node *node) {
     Routine *reader = begin_routine(writer, name);
-    finish_reader(reader, node, line_point(reader, node), NULL);
+    finish_reader(reader, node, line_point(reader, node), nullptr);
 }
 
 static void write_line_routines(Writer *writer) {
@@ -83,7 +83,7 @@ void write_scatter(Writer *writer) {
     Routine *index = begin_routine(writer, "index");
     Point point = operand_point(indices, line_point(index, updates));
     point.lanes = 1;
-    finish_reader(index, indices, point, NULL);
+    finish_reader(index, indices, point, nullptr);
     if (scatter->function != FN_COPY)
         write_combiner(writer, "combine", scatter->function, scatter->type, writer->kernel->lanes);
     template_number(&writer->template, "REPLACES", scatter->function == FN_COPY);

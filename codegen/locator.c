@@ -8,7 +8,7 @@ typedef struct Locator {
     Routine *routine;
     const char *const *steady;
     LIST(const char *) numbers;
-    const Buffer *buffer; // that the pointer is into, or NULL
+    const Buffer *buffer; // that the pointer is into, or null
     Index start;
 } Locator;
 

@@ -4,7 +4,7 @@
 
 #include "codegen/writer.h"
 
-// Comes before the reader's parameters. `steady` names those that the loop leaves alone, and ends with NULL. A template
+// Comes before the reader's parameters. `steady` names those that the loop leaves alone, and ends with null. A template
 // declares `$left_place place`, calls $locate_left(the steady ones, &place), and then $left(&place, all of them).
 void add_locator(Routine *reader, const char *const *steady);
 bool is_steady(const Routine *reader, const char *parameter);

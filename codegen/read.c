@@ -11,12 +11,13 @@
 
 // Each reshape that does not simplify repeats its position once for each axis, so a long one gets a name. A name
 // hides the lane, so a vector must be split for it, which is worth putting off.
-enum { LONGEST_POSITION = 160, LONGEST_VECTOR_POSITION = 480 };
+constexpr int LONGEST_POSITION = 160;
+constexpr int LONGEST_VECTOR_POSITION = 480;
 
 static const Place *place_of(const Routine *routine, const Node *node) {
     const Kernel *kernel = routine->writer->kernel;
     const Place *place = &routine->writer->program->places[node->id];
-    return place->buffer && (node != kernel->anchor || kernel->is_copy) ? place : NULL;
+    return place->buffer && (node != kernel->anchor || kernel->is_copy) ? place : nullptr;
 }
 
 Point operand_point(const Node *operand, Point point) {
@@ -209,7 +210,7 @@ static bool try_gather(Routine *routine, const Node *node, Point point, Yield yi
 }
 
 static Value read_elementwise(Routine *routine, const Node *node, Point point) {
-    Value operands[3] = {0};
+    Value operands[3] = {};
     for (int i = 0; i < node->input_count; i++)
         operands[i] = read_node(routine, node->inputs[i], operand_point(node->inputs[i], point));
     return apply_function(routine, node->function, node->type, node->inputs[0]->type, operands);
@@ -225,7 +226,7 @@ void set_window_position(const Node *pool, Index position, Point *point) {
 }
 
 static Value read_pool(Routine *routine, const Node *pool, Point point) {
-    Value operands[3] = {0};
+    Value operands[3] = {};
     for (int64_t tap = 0; tap < shape_count(pool->inputs[0]->shape) / shape_count(pool->shape); tap++) {
         set_window_position(pool, index_constant(routine->context, tap), &point);
         operands[tap > 0] = read_node(routine, pool->inputs[0], point);
@@ -300,7 +301,7 @@ static const char *point_key(const Node *node, Point point, Yield yield) {
 static Value read_as(Routine *routine, const Node *node, Point point, Yield yield) {
     if (node->op == OP_CONSTANT && !yield.as_words)
         return literal(routine->context, node->type, node->data);
-    if (node->op == OP_CONSTANT && memcmp(node->data, &(int64_t){0}, (size_t)type_size(node->type)) == 0)
+    if (node->op == OP_CONSTANT && memcmp(node->data, &(int64_t){}, (size_t)type_size(node->type)) == 0)
         return (Value){
             format(routine->context, "(%s)0", vector_type(routine->context, "int", yield_lanes(point.lanes, yield))),
             yield_lanes(point.lanes, yield)};
@@ -323,7 +324,7 @@ static Value read_as(Routine *routine, const Node *node, Point point, Yield yiel
 }
 
 Value read_node(Routine *routine, const Node *node, Point point) {
-    return read_as(routine, node, point, (Yield){0});
+    return read_as(routine, node, point, (Yield){});
 }
 
 static Value read_within(Routine *routine, const Node *node, Point point, const Shape *limits, Yield yield) {
@@ -340,7 +341,7 @@ static Value read_within(Routine *routine, const Node *node, Point point, const 
             block *= 2;
         bool fits = block <= point.lanes && size % block == 0;
         if (!fits && yield.as_words)
-            return pack_words(routine, read_within(routine, node, point, limits, (Yield){0}), point.lanes, yield);
+            return pack_words(routine, read_within(routine, node, point, limits, (Yield){}), point.lanes, yield);
         if (!fits) {
             Value lower = read_within(routine, node, half_of_point(point, 0), limits, yield);
             Value upper = read_within(routine, node, half_of_point(point, 1), limits, yield);
@@ -353,7 +354,7 @@ static Value read_within(Routine *routine, const Node *node, Point point, const 
 }
 
 void finish_reader(Routine *routine, const Node *node, Point point, const Shape *limits) {
-    emit(routine, "return %s;", read_within(routine, node, point, limits, (Yield){0}).text);
+    emit(routine, "return %s;", read_within(routine, node, point, limits, (Yield){}).text);
     finish_routine(routine, vector_type(routine->context, register_type(node->type), point.lanes));
 }
 

@@ -27,7 +27,8 @@ static Point unit_point(Routine *routine, const Node *node, bool has_gates) {
 static void write_unit_reader(Writer *writer, const char *name, int input) {
     const Node *node = writer->kernel->anchor->inputs[input];
     Routine *reader = begin_routine(writer, name);
-    finish_reader(reader, node, unit_point(reader, node, input != RECURRENCE_HIDDEN && input != RECURRENCE_CELL), NULL);
+    finish_reader(reader, node, unit_point(reader, node, input != RECURRENCE_HIDDEN && input != RECURRENCE_CELL),
+                  nullptr);
 }
 
 static void write_length_reader(Writer *writer) {
@@ -35,7 +36,7 @@ static void write_length_reader(Writer *writer) {
     Routine *reader = begin_routine(writer, "length");
     Point point = origin_point(writer->context, 1);
     point.at[0] = routine_parameter(reader, "item", lengths->shape.dims[0]);
-    finish_reader(reader, lengths, point, NULL);
+    finish_reader(reader, lengths, point, nullptr);
 }
 
 static void write_activation(Writer *writer, const char *name, int which, const char *vector) {

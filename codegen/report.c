@@ -146,7 +146,7 @@ const char *write_report(const Program *program, const Source *source, const clc
                   (json_int_t)program->scratch_bytes, "peak_live_bytes", (json_int_t)program->peak_live_bytes,
                   "weight_bytes", (json_int_t)plan->weights_size, "launches", launches);
     json_object_set_new(report, "tensors", tensors.list);
-    size_t length = json_dumpb(report, NULL, 0, JSON_INDENT(1));
+    size_t length = json_dumpb(report, nullptr, 0, JSON_INDENT(1));
     char *text = allocate(program->graph->context, length + 2, 1);
     json_dumpb(report, text, length, JSON_INDENT(1));
     text[length] = '\n';

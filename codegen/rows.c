@@ -30,7 +30,7 @@ static Point map_point(Routine *routine) {
 void write_map(Writer *writer) {
     const Node *node = writer->kernel->anchor;
     Routine *input = begin_routine(writer, "input"), *output = begin_routine(writer, "store");
-    finish_reader(input, node, map_point(input), NULL);
+    finish_reader(input, node, map_point(input), nullptr);
     finish_store(output, map_point(output), node->shape);
     template_number(&writer->template, "RUN", writer->kernel->run);
 }
@@ -64,7 +64,7 @@ static Rows write_row_routines(Writer *writer) {
     rows.is_unrolled = kernel->split == 1 && rows.steps <= 9;
 
     Routine *input = begin_routine(writer, "input"), *output = begin_routine(writer, "store");
-    finish_reader(input, rows.input, row_point(input, &rows, true), NULL);
+    finish_reader(input, rows.input, row_point(input, &rows, true), nullptr);
     finish_store(output, row_point(output, &rows, anchor->op == OP_NORMALIZE), anchor->shape);
 
     Template *template = &writer->template;

@@ -45,7 +45,7 @@ static void find_origins(const Program *program, const Kernel *kernel, WrittenKe
     Text label = {.context = context};
     for (int i = 0; i < kernel->nodes.count; i++) {
         const Node *node = kernel->nodes.items[i];
-        const Origin *origin = node != kernel->anchor && is_left_over(program, node) ? NULL : node->origin;
+        const Origin *origin = node != kernel->anchor && is_left_over(program, node) ? nullptr : node->origin;
         int seen = 0;
         while (origin && seen < written->origins.count && written->origins.items[seen] != origin->name)
             seen++;
@@ -102,7 +102,7 @@ static void note_user(Distinct *distinct, const Kernel *kernel, const WrittenKer
 Source write_source(const Program *program) {
     Context *context = program->graph->context;
     Source source = {.kernels = NEW_ARRAY(context, WrittenKernel, program->kernels.count)};
-    Distinct *all = NULL;
+    Distinct *all = nullptr;
     for (int i = 0; i < program->kernels.count; i++) {
         const Kernel *kernel = program->kernels.items[i];
         const Family *family = kernel->is_map     ? &map_family

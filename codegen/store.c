@@ -18,7 +18,7 @@ static const Step *find_step(const Step *steps, int count, const Node *node) {
     for (int i = 0; i < count; i++)
         if (steps[i].node == node)
             return &steps[i];
-    return NULL;
+    return nullptr;
 }
 
 // `kept` gets the condition for an element of the input to be in the view. False if lanes could disagree on it.
@@ -51,7 +51,7 @@ static bool find_points(const Kernel *kernel, Shape limits, Step *steps) {
             return false;
     for (int i = 1; i <= kernel->epilogue.count; i++) {
         const Node *node = kernel->epilogue.items[i - 1];
-        const Step *source = NULL;
+        const Step *source = nullptr;
         for (int j = 0; !source; j++)
             source = find_step(steps, i, node->inputs[j]);
         steps[i] = (Step){node, source->point, .kept = {.context = context}, .source = (int)(source - steps)};
@@ -59,14 +59,14 @@ static bool find_points(const Kernel *kernel, Shape limits, Step *steps) {
             return false;
         steps[i].branch = steps[i].kept.length ? i : source->branch;
         if (node->op == OP_RESHAPE)
-            reshape_point(NULL, source->node->shape, node->shape, &steps[i].point);
+            reshape_point(nullptr, source->node->shape, node->shape, &steps[i].point);
     }
     return true;
 }
 
 static Value compute_step(Routine *routine, const Step *steps, int index) {
     const Node *node = steps[index].node;
-    Value operands[3] = {0};
+    Value operands[3] = {};
     for (int i = 0; i < node->input_count; i++) {
         const Node *input = node->inputs[i];
         const Step *earlier = find_step(steps, index, input);

@@ -28,7 +28,7 @@ typedef struct {
     const char *at;
 } Cursor;
 
-static _Noreturn void fail_at(const Cursor *cursor, const char *problem) {
+[[noreturn]] static void fail_at(const Cursor *cursor, const char *problem) {
     fail(cursor->template->context, "internal error in a kernel template: %s, before \"%.40s\"", problem, cursor->at);
 }
 

@@ -12,7 +12,7 @@
 typedef struct {
     const char *name;
     int64_t number;
-    const char *text; // or NULL, for a number
+    const char *text; // or null, for a number
     bool is_call;     // the text opens a call, up to the arguments that the template adds
 } Variable;
 
@@ -22,8 +22,7 @@ typedef struct {
     LIST(Variable) variables;
 } Template;
 
-#define NUMBER(name, number)                                                                                           \
-    { name, number, NULL, false }
+#define NUMBER(name, number) {name, number, nullptr, false}
 void template_add(Template *template, const Variable *variables, int count);
 void template_number(Template *template, const char *name, int64_t number);
 void template_text(Template *template, const char *name, const char *text);

@@ -45,7 +45,7 @@ typedef struct {
 // Each row of F(2,3)'s input transform has two entries that are not zero. This is the first or the last of a row that
 // only the running kernel knows.
 static MatrixTerm term_of_row(Routine *routine, const double *matrix, Index row, bool is_last) {
-    enum { SIZE = 4 };
+    constexpr int SIZE = 4;
     Text place = {.context = routine->context}, factor = {.context = routine->context};
     for (int i = 0; i < SIZE; i++) {
         int column = is_last ? SIZE - 1 : 0;
@@ -99,9 +99,9 @@ void write_transform(Writer *writer) {
     Shape from = node->inputs[0]->shape, to = node->shape;
     WinogradTiling tiling = winograd_tiling(&node->decision->problem, &node->decision->schedule, writer->architecture);
     Routine *input = begin_routine(writer, "input"), *output = begin_routine(writer, "store");
-    finish_reader(input, node->inputs[0], tile_point(input, from, &tiling), NULL);
+    finish_reader(input, node->inputs[0], tile_point(input, from, &tiling), nullptr);
     // The template itself leaves out the tiles past the last.
-    finish_store(output, tile_point(output, to, &tiling), (Shape){0});
+    finish_store(output, tile_point(output, to, &tiling), (Shape){});
 
     write_mixers(writer, writer->kernel->lanes);
     writer->takes_band = tiling.bands > 1;

@@ -78,7 +78,7 @@ static Index input_channel(Routine *routine, const Window *window) {
 }
 
 static const char *write_input(Routine *routine, const Window *window) {
-    const char *steady[] = {"image", "row", "ky", "column", "kx", window->is_direct ? "step" : "block", NULL};
+    const char *steady[] = {"image", "row", "ky", "column", "kx", window->is_direct ? "step" : "block", nullptr};
     bool is_located = routine->writer->architecture->spells_out_addresses && !window->schedule.fuse;
     template_number(routine->template, "LOCATED", is_located);
     template_text(routine->template, "PLACE_AND_IMAGE", is_located ? "&place, image" : "image");
@@ -109,7 +109,7 @@ static const char *write_weights(Routine *routine, const Window *window) {
     Point point = place_pixel(window, output_channel(routine, window), input, tap, window->tiling.vector);
     // Packed weights are padded to whole blocks.
     const Node *weights = window->conv->inputs[1];
-    return finish_operand(routine, weights, point, window->problem->has_constant_weights ? NULL : &weights->shape,
+    return finish_operand(routine, weights, point, window->problem->has_constant_weights ? nullptr : &weights->shape,
                           operand_form(window));
 }
 
@@ -133,17 +133,17 @@ void leave_padding(Routine *routine, const Node *depthwise, Shape unpadded, Inde
 
 // The operands of the pointwise convolution that a depthwise one hosts.
 static void write_expansion(Writer *writer, const Window *host) {
-    const Node *conv = NULL;
+    const Node *conv = nullptr;
     for (int i = 0; !conv; i++) {
         const Node *node = writer->kernel->nodes.items[i];
-        conv = node->decision && node->decision->host == host->conv->decision ? node : NULL;
+        conv = node->decision && node->decision->host == host->conv->decision ? node : nullptr;
     }
     Window window = window_of(writer, conv, expansion_schedule(host->conv->decision));
     Routine *routine = begin_routine(writer, "source");
     Index pixel[2], image = input_pixel(routine, host, pixel);
     leave_padding(routine, host->conv, conv->shape, pixel);
     Point point = place_pixel(&window, image, input_channel(routine, &window), pixel, window.schedule.k0);
-    template_text(&writer->template, "SOURCE", finish_operand(routine, conv->inputs[0], point, NULL, FORM_SUMS));
+    template_text(&writer->template, "SOURCE", finish_operand(routine, conv->inputs[0], point, nullptr, FORM_SUMS));
     write_weights(begin_routine(writer, "source_weights"), &window);
     template_number(&writer->template, "FEW_REGISTERS", writer->architecture->registers <= 64);
     template_number(&writer->template, "SOURCE_K0", window.schedule.k0);
@@ -160,7 +160,7 @@ static const char *write_operands(Writer *writer, const Window *window, Template
     const Schedule *schedule = &window->schedule;
     const WindowTiling *tiling = &window->tiling;
     const Variable numbers[] = {
-        NUMBER("IS_STAGE", stage != NULL),
+        NUMBER("IS_STAGE", stage != nullptr),
         NUMBER("DIRECT", window->is_direct),
         NUMBER("HALF", schedule->instruction == INSTRUCTION_HALF),
         NUMBER("WORKS_IN_PASSES", writer->architecture->works_in_passes),
@@ -194,7 +194,7 @@ static const char *write_operands(Writer *writer, const Window *window, Template
 void write_window(Writer *writer) {
     const Node *conv = writer->kernel->anchor;
     Window window = window_of(writer, conv, conv->decision->schedule);
-    write_operands(writer, &window, &writer->template, NULL);
+    write_operands(writer, &window, &writer->template, nullptr);
     if (window.schedule.fuse)
         write_expansion(writer, &window);
 

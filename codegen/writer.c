@@ -21,7 +21,7 @@ static const char *find_base(const Writer *writer, const Buffer *buffer, bool is
             other->is_written == is_written)
             return other->name;
     }
-    return NULL;
+    return nullptr;
 }
 
 static void add_parameter(Writer *writer, const Buffer *buffer, bool is_written) {

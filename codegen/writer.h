@@ -56,14 +56,14 @@ typedef struct Routine {
     Writer *writer;
     Context *context;
     const char *name;
-    struct Routine *caller; // or NULL, if the kernel itself calls it
+    struct Routine *caller; // or null, if the kernel itself calls it
     Template *template;     // the caller's
     Text parameters, body;
     bool *uses; // by the kernel's parameter
     int depth, temporaries;
     LIST(Known) known;       // in the current scope
     Value passed;            // a nested layer's result, where the template computes it and passes it in
-    struct Locator *locator; // or NULL
+    struct Locator *locator; // or null
 } Routine;
 
 Writer *begin_kernel(const Program *program, const Kernel *kernel, Features *features);

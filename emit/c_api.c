@@ -151,7 +151,7 @@ static void print_argument(Text *out, const void *row) {
 
 static void print_launch(Text *out, const void *row) {
     // C promises literals of only 4,095 characters.
-    enum { LONGEST_LABEL = 4000 };
+    constexpr int LONGEST_LABEL = 4000;
     const clcc_launch *launch = row;
     const uint32_t *global = launch->global, *local = launch->local;
     print_string(out, launch->kernel);
@@ -221,7 +221,7 @@ static const char embedding[] =
     "}\n"
     "#endif\n\n";
 
-// A NULL ends the list, which may be empty.
+// A null ends the list, which may be empty.
 static void print_pointers(Text *out, const Api *api, bool of_inputs) {
     text_print(out, of_inputs ? "    const void *const from[] = {" : "    void *const to[] = {");
     for (int i = 0; i < api->parameters.count; i++)

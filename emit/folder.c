@@ -63,7 +63,7 @@ void write_plan_folder(Context *context, const Compiled *compiled, const FolderO
     *plan = compiled->plan;
     add_modules(context, plan, &options->modules);
 
-    LIST(FileContents) files = {0};
+    LIST(FileContents) files = {};
     uint64_t checksum;
     PUSH(context, files, encode_plan(context, plan, path_of(context, options, "plan"), &checksum));
     PUSH(context, files, {path_of(context, options, "cl"), {string_bytes(plan->source)}});

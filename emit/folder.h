@@ -7,7 +7,7 @@
 typedef struct {
     const char *folder;      // made, with its parents, if it is missing
     const char *name;        // a C identifier
-    const char *depfile;     // or NULL
+    const char *depfile;     // or null
     StringList dependencies; // the files that the compilation read, for the depfile
     ModuleOptions modules;
 } FolderOptions;

@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-enum { OLDEST_LLVM = 15, NEWEST_LLVM = 30 };
+constexpr int OLDEST_LLVM = 15;
+constexpr int NEWEST_LLVM = 30;
 
 #define DOT_PRODUCT "cl_khr_integer_dot_product"
 
@@ -61,7 +62,7 @@ static clcc_module compile_bitcode(Context *context, const char *clang, const ch
     // Optimising is left to the driver: llvm-spirv cannot translate all that LLVM's passes make. -O0 would forbid that.
     // clang-format off
     const char *command[] = {clang, "-x", "cl", standard, "-target", "spir64", "-O2", "-Xclang", "-disable-llvm-passes",
-                             "-cl-fp32-correctly-rounded-divide-sqrt", "-emit-llvm", "-c", "-", "-o", "-", NULL};
+                             "-cl-fp32-correctly-rounded-divide-sqrt", "-emit-llvm", "-c", "-", "-o", "-", nullptr};
     // clang-format on
     Bytes bitcode =
         run_tool(context, command, string_bytes(text_string(&text)), "clang-15, or a newer one named with --clang");
@@ -70,7 +71,9 @@ static clcc_module compile_bitcode(Context *context, const char *clang, const ch
 
 // llvm-spirv declares only that halves are stored, even in a module that computes with them.
 static Bytes declare_half_arithmetic(Context *context, Bytes module) {
-    enum { HEADER_SIZE = 20, OP_CAPABILITY = 2 << 16 | 17, FLOAT16 = 9 };
+    constexpr int HEADER_SIZE = 20;
+    constexpr int OP_CAPABILITY = 2 << 16 | 17;
+    constexpr int FLOAT16 = 9;
     static const uint32_t declaration[] = {OP_CAPABILITY, FLOAT16};
     if (module.size < HEADER_SIZE)
         return module;
@@ -85,12 +88,13 @@ static clcc_module compile_spirv(Context *context, Tools tools, const char *sour
     clcc_module bitcode = compile_bitcode(context, tools.clang, source, offered);
     // Version 1.0 is the one that every driver with SPIR-V takes.
     const char *translate[] = {
-        tools.llvm_spirv, "--spirv-max-version=1.0", "--spirv-ext=+SPV_KHR_integer_dot_product", "-", "-o", "-", NULL};
+        tools.llvm_spirv, "--spirv-max-version=1.0", "--spirv-ext=+SPV_KHR_integer_dot_product", "-", "-o", "-",
+        nullptr};
     Bytes module = run_tool(context, translate, (Bytes){bitcode.data, bitcode.size},
                             "llvm-spirv-15, or a newer one named with --llvm-spirv");
     if (strstr(bitcode.extensions, "cl_khr_fp16"))
         module = declare_half_arithmetic(context, module);
-    run_tool(context, (const char *[]){"spirv-val", "-", NULL}, module, "spirv-tools");
+    run_tool(context, (const char *[]){"spirv-val", "-", nullptr}, module, "spirv-tools");
     return (clcc_module){CLCC_MODULE_SPIRV, bitcode.extensions, module.data, module.size};
 }
 
@@ -108,7 +112,7 @@ static clcc_module read_binary(Context *context, const char *path, const char *s
 }
 
 void add_modules(Context *context, clcc_plan *plan, const ModuleOptions *options) {
-    LIST(clcc_module) modules = {0};
+    LIST(clcc_module) modules = {};
     for (int i = 0; i < options->binaries.count; i++)
         PUSH(context, modules, read_binary(context, options->binaries.items[i], plan->source));
     const char *offered = options->extensions ? options->extensions : "";

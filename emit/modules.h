@@ -6,7 +6,7 @@
 
 typedef struct {
     bool spirv, spir;
-    const char *clang, *llvm_spirv; // NULL to look on the path
+    const char *clang, *llvm_spirv; // null to look on the path
     const char *extensions;         // that the target has, separated by spaces
     StringList binaries;            // files from `clcc-run --save-binary`
 } ModuleOptions;

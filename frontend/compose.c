@@ -34,7 +34,7 @@ Node *insert_axis(Node *x, int axis) {
 }
 
 Node *drop_axes(Node *x, AxisSet axes) {
-    Shape shape = {0};
+    Shape shape = {};
     for (int axis = 0; axis < x->shape.rank; axis++) {
         if (!has_axis(axes, axis))
             shape.dims[shape.rank++] = x->shape.dims[axis];
@@ -74,7 +74,7 @@ Node *stack(Node *const *parts, int count, int axis) {
 }
 
 NodeList split_axis(Node *x, int axis, const int64_t *sizes, int count) {
-    NodeList parts = {0};
+    NodeList parts = {};
     int64_t start = 0;
     for (int i = 0; i < count; i++) {
         PUSH(x->graph->context, parts, ir_slice(x, axis, start, sizes[i], 1));
@@ -107,7 +107,7 @@ Node *iota(Graph *graph, Type type, int64_t count) {
 Node *integer_scalar(Graph *graph, int64_t value) {
     int64_t *data = NEW(graph->context, int64_t);
     *data = value;
-    return ir_constant(graph, TYPE_I64, (Shape){0}, data);
+    return ir_constant(graph, TYPE_I64, (Shape){}, data);
 }
 
 Node *integer_vector(Graph *graph, const int64_t *values, int64_t count) {

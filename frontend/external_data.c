@@ -11,7 +11,7 @@ static const char *find_entry(const Onnx__TensorProto *tensor, const char *key) 
     for (size_t i = 0; i < tensor->n_external_data; i++)
         if (strcmp(tensor->external_data[i]->key, key) == 0)
             return tensor->external_data[i]->value;
-    return NULL;
+    return nullptr;
 }
 
 static size_t number_entry(Context *context, const Onnx__TensorProto *tensor, const char *key, size_t fallback) {
@@ -20,7 +20,7 @@ static size_t number_entry(Context *context, const Onnx__TensorProto *tensor, co
         return fallback;
     if (!*text || text[strspn(text, "0123456789")])
         fail(context, "the external data's %s, '%s', is not a number", key, text);
-    return strtoull(text, NULL, 10);
+    return strtoull(text, nullptr, 10);
 }
 
 // With its last slash, or empty.

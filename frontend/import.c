@@ -8,7 +8,7 @@
 static void check_stops(const Scope *scope, StringList stops) {
     Context *context = scope->importer->context;
     const Onnx__GraphProto *graph = scope->importer->model->graph;
-    Names made = {0}, seen = {0};
+    Names made = {}, seen = {};
     for (size_t i = 0; stops.count && i < graph->n_node; i++)
         for (size_t j = 0; j < graph->node[i]->n_output; j++)
             if (*graph->node[i]->output[j])
@@ -28,7 +28,7 @@ static void check_stops(const Scope *scope, StringList stops) {
 typedef struct {
     const Scope *scope;
     const char *name;
-    const Onnx__TypeProto *declared; // NULL for --stop-at
+    const Onnx__TypeProto *declared; // null for --stop-at
 } Output;
 
 static void define_output(void *argument) {
@@ -64,7 +64,7 @@ Graph *import_model(Context *context, const ImportOptions *options, StringList *
         fail(context, "%s", report_problems(&scope, steps, outputs));
 
     for (int i = 0; i < outputs.count; i++) {
-        Output output = {&scope, outputs.items[i], options->stop_at.count ? NULL : graph->output[i]->type};
+        Output output = {&scope, outputs.items[i], options->stop_at.count ? nullptr : graph->output[i]->type};
         if (!attempt(context, define_output, &output))
             fail(context, "output '%s': %s", output.name, context->message);
     }

@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const Onnx__TypeProto__Tensor *declared; // NULL for a sequence or the like
+    const Onnx__TypeProto__Tensor *declared; // null for a sequence or the like
     const Shape *given_shape;
     const BindOption *binding;
 } Input;
@@ -33,7 +33,7 @@ typedef struct {
 static const char *symbol_name(const Dimension *dimension) {
     bool is_named = dimension->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM &&
                     *dimension->dim_param && strcmp(dimension->dim_param, "?") != 0;
-    return is_named ? dimension->dim_param : NULL;
+    return is_named ? dimension->dim_param : nullptr;
 }
 
 // Negative when the model leaves it open.
@@ -42,11 +42,11 @@ static int64_t fixed_size(const Dimension *dimension) {
 }
 
 static Symbol *find_symbol(const Inputs *inputs, const Dimension *dimension) {
-    return symbol_name(dimension) ? names_find(&inputs->symbols, symbol_name(dimension)) : NULL;
+    return symbol_name(dimension) ? names_find(&inputs->symbols, symbol_name(dimension)) : nullptr;
 }
 
 static const Onnx__TensorShapeProto *declared_shape(const Input *input) {
-    return input->declared ? input->declared->shape : NULL;
+    return input->declared ? input->declared->shape : nullptr;
 }
 
 const char *declared_text(Context *context, const Onnx__TensorShapeProto *shape) {
@@ -68,7 +68,7 @@ static void index_inputs(Inputs *inputs, const Onnx__GraphProto *graph) {
         const Onnx__TypeProto *type = graph->input[i]->type;
         Input *input = NEW(context, Input);
         input->name = graph->input[i]->name;
-        input->declared = type && type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE ? type->tensor_type : NULL;
+        input->declared = type && type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE ? type->tensor_type : nullptr;
         if (!*input->name || !names_add(context, &inputs->inputs, input->name, input))
             fail(context, "the model's input '%s' has no name of its own", input->name);
         const Onnx__TensorShapeProto *shape = declared_shape(input);
@@ -83,7 +83,7 @@ static void *find_for_option(Context *context, const Names *names, const char *n
     void *found = names_find(names, name);
     if (found)
         return found;
-    enum { MAX_LISTED = 8 };
+    constexpr int MAX_LISTED = 8;
     StringList known = names_list(context, names);
     Text listed = {.context = context};
     for (int i = 0; i < known.count && i < MAX_LISTED; i++)

@@ -4,7 +4,7 @@
 #include "frontend/compose.h"
 #include "ir/check.h"
 
-static const int64_t max_table_elements = INT64_C(1) << 27;
+constexpr int64_t max_table_elements = INT64_C(1) << 27;
 
 Node *add_channel_bias(Node *x, Node *bias) {
     return bias ? ir_add(x, along_axis(require_shape(bias, SHAPE(x->shape.dims[1]), "the bias"), 1, x->shape.rank)) : x;

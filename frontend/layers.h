@@ -3,7 +3,7 @@
 
 #include "frontend/lowering.h"
 
-// A NULL bias is zero.
+// A null bias is zero.
 Node *add_channel_bias(Node *x, Node *bias);
 Node *convolution(const Call *call, Node *x, Node *weights);
 Node *average_pool(const Call *call, Node *x);

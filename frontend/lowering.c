@@ -9,7 +9,7 @@
 #include <string.h>
 
 // Sizes, axes and scales are short. Anything longer is a broken model, and would be slow to evaluate.
-enum { MAX_KNOWN_ELEMENTS = 1 << 20 };
+constexpr int MAX_KNOWN_ELEMENTS = 1 << 20;
 
 Value tensor_value(Node *tensor) {
     return (Value){.kind = VALUE_TENSOR, .tensor = tensor, .element = element_of_type(tensor->type)};
@@ -61,7 +61,7 @@ Node *input(const Call *call, int index) {
 }
 
 Node *optional_input(const Call *call, int index) {
-    return has_input(call, index) ? input(call, index) : NULL;
+    return has_input(call, index) ? input(call, index) : nullptr;
 }
 
 Element input_element(const Call *call, int index) {
@@ -107,7 +107,7 @@ Integers nonzero_positions(Node *tensor) {
     if (!tensor->is_constant)
         fail(tensor->graph->context, "%s", size_depends_on_data);
     const void *data = known_data(tensor, "its input");
-    Integers positions = {0};
+    Integers positions = {};
     for (int64_t i = 0; i < shape_count(tensor->shape); i++)
         if (element_real(tensor->type, data, i) != 0)
             PUSH(tensor->graph->context, positions, i);
@@ -119,18 +119,18 @@ static const void *input_data(const Call *call, int index) {
 }
 
 Integers input_integers(const Call *call, int index) {
-    Integers list = {0};
+    Integers list = {};
     Node *x = optional_input(call, index);
-    const void *data = x ? input_data(call, index) : NULL;
+    const void *data = x ? input_data(call, index) : nullptr;
     for (int64_t i = 0; x && i < shape_count(x->shape); i++)
         PUSH(call->context, list, element_integer(x->type, data, i));
     return list;
 }
 
 Reals input_reals(const Call *call, int index) {
-    Reals list = {0};
+    Reals list = {};
     Node *x = optional_input(call, index);
-    const void *data = x ? input_data(call, index) : NULL;
+    const void *data = x ? input_data(call, index) : nullptr;
     for (int64_t i = 0; x && i < shape_count(x->shape); i++)
         PUSH(call->context, list, element_real(x->type, data, i));
     return list;
@@ -194,7 +194,7 @@ const char *attribute_string(const Call *call, const char *name, const char *fal
 
 Integers attribute_integers(const Call *call, const char *name) {
     const Onnx__AttributeProto *attribute = find_attribute(call, name, ATTRIBUTE(INTS));
-    Integers list = {0};
+    Integers list = {};
     for (size_t i = 0; attribute && i < attribute->n_ints; i++)
         PUSH(call->context, list, attribute->ints[i]);
     return list;
@@ -202,7 +202,7 @@ Integers attribute_integers(const Call *call, const char *name) {
 
 Reals attribute_reals(const Call *call, const char *name) {
     const Onnx__AttributeProto *attribute = find_attribute(call, name, ATTRIBUTE(FLOATS));
-    Reals list = {0};
+    Reals list = {};
     for (size_t i = 0; attribute && i < attribute->n_floats; i++)
         PUSH(call->context, list, attribute->floats[i]);
     return list;
@@ -210,7 +210,7 @@ Reals attribute_reals(const Call *call, const char *name) {
 
 StringList attribute_strings(const Call *call, const char *name) {
     const Onnx__AttributeProto *attribute = find_attribute(call, name, ATTRIBUTE(STRINGS));
-    StringList list = {0};
+    StringList list = {};
     for (size_t i = 0; attribute && i < attribute->n_strings; i++)
         PUSH(call->context, list, bytes_as_string(call->context, attribute->strings[i]));
     return list;
@@ -220,7 +220,7 @@ Node *attribute_tensor(const Call *call, const char *name) {
     const Onnx__AttributeProto *attribute = find_attribute(call, name, ATTRIBUTE(TENSOR));
     if (attribute && !attribute->t)
         fail(call->context, "the attribute '%s' holds no tensor", name);
-    return attribute ? read_tensor(&call->site->scope->importer->file, call->graph, attribute->t) : NULL;
+    return attribute ? read_tensor(&call->site->scope->importer->file, call->graph, attribute->t) : nullptr;
 }
 
 int find_word(const char *words, const char *word) {
@@ -234,7 +234,7 @@ int find_word(const char *words, const char *word) {
 }
 
 int attribute_choice(const Call *call, const char *name, const char *choices) {
-    const char *choice = attribute_string(call, name, NULL);
+    const char *choice = attribute_string(call, name, nullptr);
     int place = choice ? find_word(choices, choice) : 0;
     if (place < 0)
         fail(call->context, "the attribute '%s' is '%s', but must be one of: %s", name, choice, choices);

@@ -53,7 +53,7 @@ typedef struct {
     void (*lower)(Call *call);
     const char *attributes; // all that it may have in any opset, between spaces; a node with another is refused
     int variant;            // tells apart the rows that share a function
-    const char *limits;     // for the manual, or NULL
+    const char *limits;     // for the manual, or null
 } Operator;
 
 // Each file in operators/ has one table, which frontend/operator_tables.c lists.
@@ -71,7 +71,7 @@ typedef LIST(double) Reals;
 // Inputs. Weights of a type that the IR lacks arrive decoded: narrow floats as float32, narrow integers as 8 bits.
 bool has_input(const Call *call, int index);
 Node *input(const Call *call, int index);
-Node *optional_input(const Call *call, int index);  // NULL when absent
+Node *optional_input(const Call *call, int index);  // null when absent
 Element input_element(const Call *call, int index); // the type as the model has it, before any decoding
 
 // Inputs that must be known at compile time. A list is empty when the input is absent.
@@ -89,7 +89,7 @@ const char *attribute_string(const Call *call, const char *name, const char *fal
 Integers attribute_integers(const Call *call, const char *name);
 Reals attribute_reals(const Call *call, const char *name);
 StringList attribute_strings(const Call *call, const char *name);
-Node *attribute_tensor(const Call *call, const char *name); // NULL when absent
+Node *attribute_tensor(const Call *call, const char *name); // null when absent
 // The place of a string attribute among `choices`, which are between spaces: "nearest linear cubic". Absent, it is 0.
 int attribute_choice(const Call *call, const char *name, const char *choices);
 // A list that newer opsets moved from an attribute to an input: whichever the node has.

@@ -11,7 +11,7 @@ static int compare_names(const void *a, const void *b) {
 }
 
 const char *operator_manual(Context *context) {
-    LIST(Operator) rows = {0};
+    LIST(Operator) rows = {};
     for (const OperatorTable *const *table = operator_tables; *table; table++)
         for (int i = 0; i < (*table)->count; i++)
             PUSH(context, rows, (*table)->rows[i]);

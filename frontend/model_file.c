@@ -9,8 +9,13 @@
 
 // protobuf-c recurses once for each nested message. A subgraph takes three.
 // A message of two bytes takes a hundred times that once it is parsed.
-enum { MAX_MESSAGE_DEPTH = 200, MAX_MESSAGES = 5000000, MAX_NODES = 250000 };
-enum { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_BYTES = 2, WIRE_32_BITS = 5 };
+constexpr int MAX_MESSAGE_DEPTH = 200;
+constexpr int MAX_MESSAGES = 5000000;
+constexpr int MAX_NODES = 250000;
+constexpr int WIRE_VARINT = 0;
+constexpr int WIRE_64_BITS = 1;
+constexpr int WIRE_BYTES = 2;
+constexpr int WIRE_32_BITS = 5;
 
 typedef struct {
     const uint8_t *next, *end;
@@ -30,7 +35,7 @@ static bool is_model(const Parser *parser) {
     return parser->kind == &onnx__model_proto__descriptor;
 }
 
-static _Noreturn void fail_as_not_onnx(const Parser *parser) {
+[[noreturn]] static void fail_as_not_onnx(const Parser *parser) {
     if (!is_model(parser))
         fail(parser->file->context, "'%s' is not an ONNX tensor", parser->file->path);
     static const char pointer_start[] = "version https://git-lfs";
@@ -149,7 +154,7 @@ static void parse(void *argument) {
     scan_message(parser, (Wire){parser->bytes, parser->bytes + parser->size}, parser->kind, 0);
     ProtobufCAllocator allocator = {allocate_for_parser, release_for_parser, parser};
     parser->message = protobuf_c_message_unpack(parser->kind, &allocator, parser->size, parser->bytes);
-    const Onnx__ModelProto *model = is_model(parser) ? (Onnx__ModelProto *)parser->message : NULL;
+    const Onnx__ModelProto *model = is_model(parser) ? (Onnx__ModelProto *)parser->message : nullptr;
     if (!parser->message || (model && !model->graph))
         fail_as_not_onnx(parser);
     if (model && parser->unknown_field)
@@ -178,7 +183,7 @@ static void *read_message(const ModelFile *file, const ProtobufCMessageDescripto
     Context *context = file->context;
     Parser parser = {.file = file, .kind = kind};
     int descriptor = open_regular_file(context, file->path, &parser.size);
-    parser.bytes = mmap(NULL, parser.size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    parser.bytes = mmap(nullptr, parser.size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     int error = errno;
     close(descriptor);
     if (parser.size == 0)

@@ -11,7 +11,7 @@ typedef struct {
     StringList *files_read;
 } ModelFile;
 
-// The model has a graph. Strings that the file leaves out are empty, never NULL.
+// The model has a graph. Strings that the file leaves out are empty, never null.
 Onnx__ModelProto *read_model(const ModelFile *file);
 Onnx__TensorProto *read_lone_tensor(const ModelFile *file);
 // The `size` bytes of a tensor that is stored in another file.

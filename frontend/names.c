@@ -8,9 +8,9 @@ typedef struct NameEntry {
 } NameEntry;
 
 void *names_find(const Names *names, const char *name) {
-    NameEntry *entry = NULL;
+    NameEntry *entry = nullptr;
     HASH_FIND_STR(names->entries, name, entry);
-    return entry ? entry->value : NULL;
+    return entry ? entry->value : nullptr;
 }
 
 bool names_add(Context *context, Names *names, const char *name, void *value) {
@@ -23,7 +23,7 @@ bool names_add(Context *context, Names *names, const char *name, void *value) {
 }
 
 StringList names_list(Context *context, const Names *names) {
-    StringList list = {0};
+    StringList list = {};
     for (const NameEntry *entry = names->entries; entry; entry = entry->hh.next)
         PUSH(context, list, entry->hh.key);
     return list;

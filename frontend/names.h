@@ -8,7 +8,7 @@ typedef struct {
     struct NameEntry *entries;
 } Names;
 
-void *names_find(const Names *names, const char *name); // NULL when absent
+void *names_find(const Names *names, const char *name); // null when absent
 // Returns false, and changes nothing, when the name is there already.
 bool names_add(Context *context, Names *names, const char *name, void *value);
 // In the order in which they were added.

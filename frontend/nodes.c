@@ -54,7 +54,7 @@ static int node_opset(const Scope *scope, const Onnx__NodeProto *node) {
 }
 
 Value *find_value(const Scope *scope, const char *name) {
-    Value *value = NULL;
+    Value *value = nullptr;
     for (; scope && !value; scope = scope->outer)
         value = names_find(&scope->values, name);
     return value;
@@ -76,9 +76,9 @@ static void define_stored(Scope *scope, Value value) {
 void define_weights(Scope *scope, const Onnx__GraphProto *graph) {
     // Backwards, so that the last of two with one name counts, as it does in ONNX Runtime.
     for (size_t i = graph->n_initializer; i > 0; i--)
-        define_stored(scope, stored_value(graph->initializer[i - 1], NULL));
+        define_stored(scope, stored_value(graph->initializer[i - 1], nullptr));
     for (size_t i = graph->n_sparse_initializer; i > 0; i--)
-        define_stored(scope, stored_value(NULL, graph->sparse_initializer[i - 1]));
+        define_stored(scope, stored_value(nullptr, graph->sparse_initializer[i - 1]));
 }
 
 Value read_value(const Scope *scope, const char *name) {
@@ -97,7 +97,7 @@ static void add_problem(const Scope *scope, const Onnx__NodeProto *node, const c
     PUSH(importer->context, importer->problems, problem);
 }
 
-// What is wrong with a node whatever its inputs are, or NULL.
+// What is wrong with a node whatever its inputs are, or null.
 static const char *find_objection(const Scope *scope, const Onnx__NodeProto *node, const Operator *row) {
     Context *context = scope->importer->context;
     if (!row && find_word(sized_by_data, node->op_type) >= 0)
@@ -115,7 +115,7 @@ static const char *find_objection(const Scope *scope, const Onnx__NodeProto *nod
         if (strncmp(name, "__", 2) != 0 && find_word(row->attributes ? row->attributes : "", name) < 0)
             return format(context, "the attribute '%s' is not supported", name);
     }
-    return NULL;
+    return nullptr;
 }
 
 // Looks for unsupported operators in and under a node that cannot be lowered because its inputs are blocked.
@@ -124,8 +124,8 @@ static void survey_node(const Scope *scope, const Onnx__NodeProto *node, int dep
     const char *name = operator_name(importer->context, node);
     Onnx__FunctionProto *function = names_find(&importer->functions, name);
     // Those that are sized by data have a lowering only for constants.
-    const Operator *row = find_word(sized_by_data, name) < 0 ? names_find(&importer->operators, name) : NULL;
-    const char *objection = function ? NULL : find_objection(scope, node, row);
+    const Operator *row = find_word(sized_by_data, name) < 0 ? names_find(&importer->operators, name) : nullptr;
+    const char *objection = function ? nullptr : find_objection(scope, node, row);
     if (objection)
         add_problem(scope, node, objection);
     if (depth >= MAX_NESTING)
@@ -150,7 +150,7 @@ static ValueList lower_body(Scope *scope, Onnx__NodeProto *const *nodes, size_t 
     lower_steps(scope, order_nodes(context, nodes, count, outputs));
     if (importer->problems.count > earlier_problems)
         fail(context, "a node inside it cannot be compiled");
-    ValueList results = {0};
+    ValueList results = {};
     for (int i = 0; i < outputs.count; i++)
         PUSH(context, results, read_value(scope, outputs.items[i]));
     return results;
@@ -163,7 +163,7 @@ ValueList lower_subgraph(const Call *call, const char *attribute, ValueList inpu
     const Onnx__GraphProto *body = holder->g;
     Scope scope = *call->site->scope;
     scope.outer = call->site->scope;
-    scope.values = (Names){0};
+    scope.values = (Names){};
     scope.depth++;
     if ((size_t)inputs.count > body->n_input || (size_t)output_count != body->n_output)
         fail(call->context, "the subgraph '%s' must have %d inputs and %d outputs", attribute, inputs.count,
@@ -186,7 +186,7 @@ static void call_function(Call *call, const Onnx__FunctionProto *function) {
                    .arguments = &site->attributes};
     for (size_t i = 0; i < function->n_input; i++)
         define_value(&scope, function->input[i], input_value(call, (int)i));
-    StringList outputs = {0};
+    StringList outputs = {};
     for (size_t i = 0; i < function->n_output; i++)
         PUSH(call->context, outputs, has_output(call, (int)i) ? function->output[i] : "");
     ValueList results = lower_body(&scope, function->node, function->n_node, outputs);
@@ -200,7 +200,7 @@ static void resolve_attributes(Site *site) {
         Onnx__AttributeProto *attribute = site->node->attribute[i];
         const char *name = attribute->name;
         if (*attribute->ref_attr_name) {
-            attribute = site->scope->arguments ? names_find(site->scope->arguments, attribute->ref_attr_name) : NULL;
+            attribute = site->scope->arguments ? names_find(site->scope->arguments, attribute->ref_attr_name) : nullptr;
             // Its names would be looked up in the function, and they belong to the caller.
             if (attribute && attribute->g)
                 fail(context, "a subgraph that is passed to a function is not supported");
@@ -218,7 +218,7 @@ static void lower_node(void *argument) {
     const char *name = operator_name(context, node);
     const Onnx__FunctionProto *function = names_find(&importer->functions, name);
     const Operator *row = names_find(&importer->operators, name);
-    const char *objection = function ? NULL : find_objection(site->scope, node, row);
+    const char *objection = function ? nullptr : find_objection(site->scope, node, row);
     if (objection)
         fail(context, "%s", objection);
     resolve_attributes(site);

@@ -15,7 +15,7 @@ void index_operators(Importer *importer);
 // With its domain, unless that is the standard one.
 const char *operator_name(Context *context, const Onnx__NodeProto *node);
 
-Value *find_value(const Scope *scope, const char *name); // NULL when absent
+Value *find_value(const Scope *scope, const char *name); // null when absent
 void define_value(Scope *scope, const char *name, Value value);
 // Leaves a name alone that has a value already.
 void define_weights(Scope *scope, const Onnx__GraphProto *graph);

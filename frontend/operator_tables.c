@@ -32,4 +32,4 @@
 TABLES(AS_DECLARATION)
 
 #define AS_ADDRESS(name) &name,
-const OperatorTable *const operator_tables[] = {TABLES(AS_ADDRESS) NULL};
+const OperatorTable *const operator_tables[] = {TABLES(AS_ADDRESS) nullptr};

@@ -3,5 +3,5 @@
 
 #include "frontend/lowering.h"
 
-// Ends with NULL.
+// Ends with null.
 extern const OperatorTable *const operator_tables[];

@@ -23,7 +23,7 @@ const char *node_label(const Onnx__NodeProto *node) {
 }
 
 StringList output_names(Context *context, const Onnx__GraphProto *graph) {
-    StringList names = {0};
+    StringList names = {};
     for (size_t i = 0; i < graph->n_output; i++)
         PUSH(context, names, graph->output[i]->name);
     return names;
@@ -32,7 +32,7 @@ StringList output_names(Context *context, const Onnx__GraphProto *graph) {
 static void add_reads(Context *context, const Onnx__NodeProto *node, StringList *reads);
 
 static void add_outer_reads(Context *context, Onnx__GraphProto *graph, StringList *reads) {
-    Names known = {0};
+    Names known = {};
     StringList inner_reads = output_names(context, graph);
     for (size_t i = 0; i < graph->n_input; i++)
         names_add(context, &known, graph->input[i]->name, graph);

@@ -34,10 +34,10 @@ static int commonest_first(const void *left, const void *right) {
 }
 
 static NamedNumbers list_operators(Context *context, const Onnx__GraphProto *graph) {
-    Names counts = {0};
+    Names counts = {};
     count_operators(context, graph, &counts);
     StringList names = names_list(context, &counts);
-    NamedNumbers operators = {0};
+    NamedNumbers operators = {};
     for (int i = 0; i < names.count; i++)
         PUSH(context, operators, {names.items[i], *(int64_t *)names_find(&counts, names.items[i])});
     if (operators.count)
@@ -46,7 +46,7 @@ static NamedNumbers list_operators(Context *context, const Onnx__GraphProto *gra
 }
 
 ModelOutline outline_model(Context *context, const char *path) {
-    const Onnx__ModelProto *model = read_model(&(ModelFile){context, path, &(StringList){0}});
+    const Onnx__ModelProto *model = read_model(&(ModelFile){context, path, &(StringList){}});
     const Onnx__GraphProto *graph = model->graph;
     ModelOutline outline = {.producer = model->producer_name, .operators = list_operators(context, graph)};
     for (size_t i = 0; i < model->n_opset_import; i++) {
@@ -54,7 +54,7 @@ ModelOutline outline_model(Context *context, const char *path) {
         PUSH(context, outline.opsets, {*opset->domain ? opset->domain : "ai.onnx", opset->version});
     }
     // Older exporters list every weight as an input too.
-    Names weights = {0};
+    Names weights = {};
     for (size_t i = 0; i < graph->n_initializer; i++)
         names_add(context, &weights, graph->initializer[i]->name, graph->initializer[i]);
     for (size_t i = 0; i < graph->n_input; i++)

@@ -24,7 +24,7 @@ static void print_reasons(Text *text, const Names *reasons) {
 
 static void print_problems(Text *text, ProblemList problems) {
     Context *context = text->context;
-    Names operators = {0}; // operator -> reason -> node
+    Names operators = {}; // operator -> reason -> node
     int count = 0;
     for (int i = 0; i < problems.count; i++) {
         Problem *problem = &problems.items[i];
@@ -57,7 +57,7 @@ static void add_computed(const Scope *scope, StringList names, Names *border) {
 
 // The computed tensors that the rest of the model needs from the part that does compile.
 static StringList find_border(const Scope *scope, StepList steps, StringList outputs) {
-    Names border = {0};
+    Names border = {};
     for (int i = 0; i < steps.count; i++)
         if (!is_lowered(scope, steps.items[i].node))
             add_computed(scope, steps.items[i].reads, &border);

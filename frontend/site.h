@@ -50,7 +50,7 @@ typedef struct Scope {
     const struct Scope *outer; // of a subgraph
     Names values;
     int depth;
-    const Onnx__FunctionProto *function; // NULL outside functions
+    const Onnx__FunctionProto *function; // null outside functions
     const Names *arguments;              // the function's attributes
 } Scope;
 
@@ -71,7 +71,7 @@ Value input_value(const Call *call, int index);
 void set_output_value(Call *call, int index, Value value);
 // The elements of a tensor that decides sizes or control flow. `role` names it in the message if it is not constant.
 const void *known_data(Node *tensor, const char *role);
-_Noreturn void fail_as_unknown(const Node *tensor, const char *role);
+[[noreturn]] void fail_as_unknown(const Node *tensor, const char *role);
 // The flat positions at which a tensor is not zero. They decide a size, so it must be constant.
 Integers nonzero_positions(Node *tensor);
 extern const char size_depends_on_data[];

@@ -3,5 +3,5 @@
 
 #include "frontend/import.h"
 
-// Its `input` is NULL.
+// Its `input` is null.
 BindOption read_test_tensor(Context *context, const char *path);

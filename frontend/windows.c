@@ -7,7 +7,7 @@
 Shape spatial_shape(const Node *x) {
     if (x->shape.rank < 3)
         fail(x->graph->context, "expected batch, channel and spatial axes, but got %s", describe(x));
-    return shape_splice(x->graph->context, x->shape, 0, 2, (Shape){0});
+    return shape_splice(x->graph->context, x->shape, 0, 2, (Shape){});
 }
 
 static void check_size(const Call *call, const char *name, int64_t size, int64_t lowest) {
@@ -77,7 +77,7 @@ int64_t count_positions(const Call *call, Window window, int64_t size) {
 }
 
 Node *pad_for_windows(Node *x, const Windows *windows, Node *fill) {
-    int64_t before[MAX_RANK] = {0}, after[MAX_RANK] = {0};
+    int64_t before[MAX_RANK] = {}, after[MAX_RANK] = {};
     for (int i = 0; i < windows->rank; i++) {
         before[2 + i] = windows->along[i].before;
         after[2 + i] = windows->along[i].after;

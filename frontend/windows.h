@@ -33,7 +33,7 @@ void share_padding(Window *window, int64_t total, AutoPad auto_pad);
 // How many windows lie wholly within an axis of `size` and its padding. Fails if none does.
 int64_t count_positions(const Call *call, Window window, int64_t size);
 
-// A NULL fill is zero.
+// A null fill is zero.
 Node *pad_for_windows(Node *x, const Windows *windows, Node *fill);
 // `count` elements along `axis` from `first` on, with zeros wherever that is outside x.
 Node *crop_or_pad(Node *x, int axis, int64_t first, int64_t count);

@@ -4,7 +4,7 @@
 #include "ir/check.h"
 
 Node *ir_input(Graph *graph, const char *name, Type type, Shape shape) {
-    Node *node = ir_node(graph, OP_INPUT, type, shape, NULL, 0);
+    Node *node = ir_node(graph, OP_INPUT, type, shape, nullptr, 0);
     PUSH(graph->context, graph->inputs, (Port){name, node});
     return node;
 }
@@ -14,13 +14,13 @@ void ir_output(Graph *graph, const char *name, Node *node) {
 }
 
 Node *ir_constant(Graph *graph, Type type, Shape shape, const void *data) {
-    Node *node = ir_node(graph, OP_CONSTANT, type, shape, NULL, 0);
+    Node *node = ir_node(graph, OP_CONSTANT, type, shape, nullptr, 0);
     node->data = data;
     return node;
 }
 
 Node *ir_weights(Type type, Node *contents, int64_t image_width) {
-    Node *node = ir_node(contents->graph, OP_WEIGHTS, type, contents->shape, NULL, 0);
+    Node *node = ir_node(contents->graph, OP_WEIGHTS, type, contents->shape, nullptr, 0);
     node->weights.contents = contents;
     node->weights.image_width = image_width;
     return node;
@@ -29,7 +29,7 @@ Node *ir_weights(Type type, Node *contents, int64_t image_width) {
 Node *ir_scalar(Graph *graph, Type type, double value) {
     void *data = allocate(graph->context, 1, (size_t)type_size(type));
     set_element_real(type, data, 0, value);
-    return ir_constant(graph, type, (Shape){0}, data);
+    return ir_constant(graph, type, (Shape){}, data);
 }
 
 Node *ir_like(const Node *model, double value) {

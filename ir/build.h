@@ -49,7 +49,7 @@ Node *ir_slice(Node *x, int axis, int64_t start, int64_t count, int64_t step);
 Node *ir_broadcast(Node *x, Shape shape);
 // Slides a window along `axis`, which becomes the window's position. A new last axis runs over the window.
 Node *ir_window(Node *x, int axis, int64_t size, int64_t stride, int64_t dilation);
-// Amounts are given for each axis, and are not negative. A NULL fill is zero.
+// Amounts are given for each axis, and are not negative. A null fill is zero.
 Node *ir_pad(Node *x, const int64_t *before, const int64_t *after, PadMode mode, Node *fill);
 // Pads one axis with zeros.
 Node *ir_pad_axis(Node *x, int axis, int64_t before, int64_t after);

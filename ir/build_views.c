@@ -3,6 +3,8 @@
 
 #include "ir/check.h"
 
+#include <stdckdint.h>
+
 Node *ir_reshape(Node *x, Shape shape) {
     Node *source = x->op == OP_RESHAPE ? x->inputs[0] : x;
     if (shape_equal(shape, x->shape))
@@ -16,8 +18,8 @@ Node *ir_reshape(Node *x, Shape shape) {
     return node;
 }
 
-static View identity_view(void) {
-    View view = {0};
+static View identity_view() {
+    View view = {};
     for (int axis = 0; axis < MAX_RANK; axis++) {
         view.source[axis] = axis;
         view.step[axis] = 1;
@@ -96,7 +98,7 @@ Node *ir_transpose(Node *x, const int *order) {
 Node *ir_move_axis(Node *x, int from, int to) {
     check_axis(x, from);
     check_axis(x, to);
-    int order[MAX_RANK] = {0};
+    int order[MAX_RANK] = {};
     for (int axis = 0, next = 0; axis < x->shape.rank; axis++) {
         next += next == from;
         order[axis] = axis == to ? from : next++;
@@ -152,7 +154,7 @@ Node *ir_pad(Node *x, const int64_t *before, const int64_t *after, PadMode mode,
         return x;
     if (mode != PAD_CONSTANT && shape_count(x->shape) == 0 && shape_count(shape) > 0)
         fail(x->graph->context, "an empty tensor can only be padded with a constant");
-    fill = fill ? ir_reshape(fill, (Shape){0}) : ir_like(x, 0);
+    fill = fill ? ir_reshape(fill, (Shape){}) : ir_like(x, 0);
     check_same_type(x, fill);
     if (shape_count(x->shape) == 0)
         return ir_broadcast(fill, shape);
@@ -165,16 +167,16 @@ Node *ir_pad(Node *x, const int64_t *before, const int64_t *after, PadMode mode,
 
 Node *ir_pad_axis(Node *x, int axis, int64_t before, int64_t after) {
     check_axis(x, axis);
-    int64_t befores[MAX_RANK] = {0}, afters[MAX_RANK] = {0};
+    int64_t befores[MAX_RANK] = {}, afters[MAX_RANK] = {};
     befores[axis] = before;
     afters[axis] = after;
-    return ir_pad(x, befores, afters, PAD_CONSTANT, NULL);
+    return ir_pad(x, befores, afters, PAD_CONSTANT, nullptr);
 }
 
 Node *ir_move_like(const Node *move, Node *x, Node *fill) {
     if (move->op != OP_PAD)
         return move->op == OP_VIEW ? ir_view(x, move->shape, move->view) : ir_reshape(x, move->shape);
-    int64_t after[MAX_RANK] = {0};
+    int64_t after[MAX_RANK] = {};
     for (int axis = 0; axis < move->shape.rank; axis++)
         after[axis] = move->shape.dims[axis] - x->shape.dims[axis] - move->pad.before[axis];
     return ir_pad(x, move->pad.before, after, move->pad.mode, fill);
@@ -189,11 +191,11 @@ Node *ir_concat(Node *const *parts, int count, int axis) {
     Context *context = parts[0]->graph->context;
     check_axis(parts[0], axis);
     Shape shape = with_size(parts[0]->shape, axis, 0);
-    NodeList filled = {0};
+    NodeList filled = {};
     for (int i = 0; i < count; i++) {
         check_same_type(parts[0], parts[i]);
         if (!shape_equal(with_size(parts[i]->shape, axis, shape.dims[axis]), shape) ||
-            __builtin_add_overflow(shape.dims[axis], parts[i]->shape.dims[axis], &shape.dims[axis]))
+            ckd_add(&shape.dims[axis], shape.dims[axis], parts[i]->shape.dims[axis]))
             fail(context, "cannot join %s and %s along axis %d", describe(parts[0]), describe(parts[i]), axis);
         if (parts[i]->shape.dims[axis])
             PUSH(context, filled, parts[i]);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { RUN_LENGTH = 256 };
+constexpr int RUN_LENGTH = 256;
 
 static double sigmoid(double x) {
     return 1 / (1 + exp(-x));
@@ -116,7 +116,7 @@ void compute_elementwise(const Node *node, const void *const *inputs, void *resu
     Strides arrays[MAX_WALKED_ARRAYS];
     for (int i = 0; i <= count; i++)
         arrays[i] = dense_strides(i < count ? node->inputs[i]->shape : node->shape);
-    Wide operands[3][RUN_LENGTH] = {0};
+    Wide operands[3][RUN_LENGTH] = {};
     for (Walk walk = walk_start(node->shape, arrays, count + 1, RUN_LENGTH); !walk.done; walk_next(&walk)) {
         for (int i = 0; i < count; i++)
             read_wide(node->inputs[i]->type, inputs[i], walk.runs[i], as_real, operands[i]);

@@ -7,7 +7,7 @@
 
 void compute_view(const Node *node, const void *const *inputs, void *result) {
     Shape source = node->inputs[0]->shape;
-    Strides dense = dense_strides(source), from = {0};
+    Strides dense = dense_strides(source), from = {};
     for (int axis = 0; axis < source.rank; axis++)
         from.offset += node->view.start[axis] * dense.strides[axis];
     for (int axis = 0; axis < node->shape.rank; axis++)
@@ -29,7 +29,7 @@ void compute_pad(const Node *node, const void *const *inputs, void *result) {
     Shape filled = node->inputs[0]->shape;
     Strides to = dense_strides(node->shape);
     if (node->pad.mode == PAD_CONSTANT)
-        copy_strided(node->type, node->shape, result, to, inputs[1], (Strides){0});
+        copy_strided(node->type, node->shape, result, to, inputs[1], (Strides){});
     for (int axis = 0; axis < filled.rank; axis++)
         to.offset += node->pad.before[axis] * to.strides[axis];
     copy_strided(node->type, filled, result, to, inputs[0], dense_strides(filled));

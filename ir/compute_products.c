@@ -1,7 +1,8 @@
 // Matrix products, convolutions and tile transforms: each is a matrix of weights times columns read from a tensor.
 #include "ir/compute.h"
 
-enum { PANEL_WIDTH = 64, BLOCK_WIDTH = 8 };
+constexpr int PANEL_WIDTH = 64;
+constexpr int BLOCK_WIDTH = 8;
 
 // result[row, position] = the sum over k of weights[row, k] * x[k, position]
 typedef struct {
@@ -16,7 +17,7 @@ typedef struct {
 // One row of weights times `count` columns of the panel, and perhaps a few more.
 static void multiply_reals(const Wide *weights, int64_t depth, const Wide *panel, int64_t count, Wide *sums) {
     for (int64_t first = 0; first < count; first += BLOCK_WIDTH) {
-        double block[BLOCK_WIDTH] = {0};
+        double block[BLOCK_WIDTH] = {};
         for (int64_t k = 0; k < depth; k++)
             for (int i = 0; i < BLOCK_WIDTH; i++)
                 block[i] += weights[k].real * panel[k * PANEL_WIDTH + first + i].real;
@@ -80,7 +81,7 @@ void compute_conv(const Node *node, const void *const *inputs, void *result) {
     const Node *x = node->inputs[0];
     int64_t groups = node->conv.groups;
     Strides dense = dense_strides(x->shape);
-    Product product = {NULL, node->shape.dims[1] / groups, x, inputs[0], node->inputs[1]->shape, node->shape, dense,
+    Product product = {nullptr, node->shape.dims[1] / groups, x, inputs[0], node->inputs[1]->shape, node->shape, dense,
                        dense};
     product.depth.dims[0] = product.positions.dims[0] = product.positions.dims[1] = 1;
     for (int axis = 2; axis < x->shape.rank; axis++) {

@@ -27,7 +27,7 @@ static Compute *const primitives[OP_COUNT] = {
 
 typedef struct Value {
     const Node *node;
-    const void *data; // NULL until it is computed
+    const void *data; // null until it is computed
     bool is_owned;
     int uses, inputs_visited;
     struct Value *reader; // that the search came from
@@ -64,7 +64,7 @@ static Value *value_of(Evaluation *evaluation, const Node *node) {
 // Adds a use of a node, and puts what it needs in order. The search keeps its own stack, since graphs can be deep.
 static Value *require(Evaluation *evaluation, const Node *node) {
     Value *root = value_of(evaluation, node);
-    for (Value *value = root->uses++ || root->data ? NULL : root; value;) {
+    for (Value *value = root->uses++ || root->data ? nullptr : root; value;) {
         node = value->node;
         if (node->op == OP_INPUT)
             fail(evaluation->context, "a value that depends on the model's inputs is needed at compile time");
@@ -101,10 +101,10 @@ static void compute(Evaluation *evaluation, Value *value, void *destination) {
     release(evaluation->context, inputs);
 }
 
-// The last node is computed into `destination`, unless that is NULL.
+// The last node is computed into `destination`, unless that is null.
 static void compute_all(Evaluation *evaluation, void *destination) {
     for (int i = 0; i < evaluation->order.count; i++)
-        compute(evaluation, evaluation->order.items[i], i == evaluation->order.count - 1 ? destination : NULL);
+        compute(evaluation, evaluation->order.items[i], i == evaluation->order.count - 1 ? destination : nullptr);
 }
 
 static void finish(Evaluation *evaluation) {
@@ -130,7 +130,7 @@ static const void *evaluate_constant(const Node *node, void *destination) {
 
 const void *ir_constant_data(Node *node) {
     if (!node->data)
-        node->data = evaluate_constant(node, NULL);
+        node->data = evaluate_constant(node, nullptr);
     return node->data;
 }
 
@@ -147,7 +147,7 @@ const void **ir_evaluate(Graph *graph, const void *const *inputs, Node *const *w
             value_of(&evaluation, graph->inputs.items[i].node)->data = inputs[i];
     for (int i = 0; i < wanted_count; i++)
         require(&evaluation, wanted[i]);
-    compute_all(&evaluation, NULL);
+    compute_all(&evaluation, nullptr);
     const void **results = NEW_ARRAY(graph->context, const void *, wanted_count);
     for (int i = 0; i < wanted_count; i++)
         results[i] = value_of(&evaluation, wanted[i])->data;

@@ -1,7 +1,7 @@
 #include "ir/graph.h"
 
 // Views such as a convolution's windows are far larger than anything stored, so this only keeps sizes from overflowing.
-static const int64_t max_elements = INT64_C(1) << 48;
+constexpr int64_t max_elements = INT64_C(1) << 48;
 
 Graph *ir_graph(Context *context) {
     Graph *graph = NEW(context, Graph);
@@ -27,7 +27,7 @@ Node *ir_node(Graph *graph, Op op, Type type, Shape shape, Node *const *inputs, 
     check_shape(graph->context, shape);
     Node *node = NEW(graph->context, Node);
     *node = (Node){.graph = graph, .id = graph->nodes.count, .op = op, .type = type, .shape = shape};
-    node->origin = input_count ? graph->origin : NULL;
+    node->origin = input_count ? graph->origin : nullptr;
     node->inputs = NEW_ARRAY(graph->context, Node *, input_count);
     node->input_count = input_count;
     node->is_constant = op != OP_INPUT && op != OP_WEIGHTS;
@@ -42,7 +42,7 @@ Node *ir_node(Graph *graph, Op op, Type type, Shape shape, Node *const *inputs, 
 
 void ir_prune(Graph *graph) {
     // A kernel's loop over an empty tensor never runs, but its reader still prints one value.
-    static const int64_t no_elements = 0;
+    constexpr int64_t no_elements = 0;
     NodeList *nodes = &graph->nodes;
     for (int i = 0; i < nodes->count; i++)
         nodes->items[i]->users = 0;
@@ -73,7 +73,7 @@ void ir_rewrite(Graph *graph, Node *(*rule)(Node *node, void *state), void *stat
     ir_prune(graph);
     NodeList old = graph->nodes;
     Node **replacements = NEW_ARRAY(graph->context, Node *, old.count);
-    graph->nodes = (NodeList){0};
+    graph->nodes = (NodeList){};
     for (int i = 0; i < old.count; i++) {
         Node *node = old.items[i];
         for (int j = 0; j < node->input_count; j++)
@@ -84,7 +84,7 @@ void ir_rewrite(Graph *graph, Node *(*rule)(Node *node, void *state), void *stat
         if (replacements[i] != node)
             replacements[i]->users += node->users;
     }
-    graph->origin = NULL;
+    graph->origin = nullptr;
     for (int i = 0; i < graph->outputs.count; i++)
         graph->outputs.items[i].node = replacements[graph->outputs.items[i].node->id];
     release(graph->context, old.items);

@@ -117,7 +117,7 @@ typedef enum {
     NORMALIZE_RMS,      // x / sqrt(mean(x * x) + epsilon)
 } Normalization;
 
-enum { MAX_SPATIAL_RANK = 3 };
+constexpr int MAX_SPATIAL_RANK = 3;
 
 typedef struct {
     int64_t groups;
@@ -140,7 +140,7 @@ typedef struct Node {
     Shape shape;
     struct Node **inputs;
     int input_count;
-    const Origin *origin; // NULL for inputs and weights
+    const Origin *origin; // null for inputs and weights
     // Known at compile time: it depends on no input, or is empty. Constants are evaluated only when they are needed.
     bool is_constant;
     const void *data;          // of an OP_CONSTANT, or of a constant that ir_constant_data has evaluated

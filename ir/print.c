@@ -3,7 +3,7 @@
 #include "ir/recurrence.h"
 #include "support/text.h"
 
-enum { MAX_PRINTED_ELEMENTS = 8 };
+constexpr int MAX_PRINTED_ELEMENTS = 8;
 
 static void print_integers(Text *text, const char *label, const int64_t *values, int count) {
     text_print(text, " %s=[", label);
@@ -13,7 +13,7 @@ static void print_integers(Text *text, const char *label, const int64_t *values,
 }
 
 static void print_axes(Text *text, AxisSet axes) {
-    int64_t listed[MAX_RANK] = {0};
+    int64_t listed[MAX_RANK] = {};
     int count = 0;
     for (int axis = 0; axis < MAX_RANK; axis++)
         if (has_axis(axes, axis))

@@ -3,6 +3,7 @@
 #include "support/text.h"
 
 #include <math.h>
+#include <stdckdint.h>
 #include <string.h>
 
 static const struct {
@@ -157,7 +158,7 @@ void write_wide(Type type, void *data, Run run, bool as_real, const Wide *values
 int64_t shape_span(Shape shape, int begin, int end) {
     int64_t count = 1;
     for (int axis = begin; axis < end; axis++)
-        if (__builtin_mul_overflow(count, shape.dims[axis], &count))
+        if (ckd_mul(&count, count, shape.dims[axis]))
             count = INT64_MAX;
     return count;
 }

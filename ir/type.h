@@ -50,7 +50,8 @@ void read_wide(Type type, const void *data, Run run, bool as_real, Wide *values)
 void write_wide(Type type, void *data, Run run, bool as_real, const Wide *values);
 
 // A model's tensors have at most 8 axes; lowering needs a few more.
-enum { MAX_MODEL_RANK = 8, MAX_RANK = 12 };
+constexpr int MAX_MODEL_RANK = 8;
+constexpr int MAX_RANK = 12;
 
 typedef struct {
     int rank;

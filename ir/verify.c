@@ -41,7 +41,7 @@ static Node *rebuild(const Node *node, Node **inputs) {
     switch (node->op) {
     case OP_ELEMENTWISE: return rebuild_elementwise(node, inputs);
     case OP_RESHAPE:
-    case OP_VIEW: return ir_move_like(node, x, NULL);
+    case OP_VIEW: return ir_move_like(node, x, nullptr);
     case OP_PAD: return ir_move_like(node, x, inputs[1]);
     case OP_CONCAT: return ir_concat(inputs, node->input_count, node->axis);
     case OP_GATHER: return ir_gather(x, inputs[1], node->axis);
@@ -97,7 +97,7 @@ static void check_node(void *argument) {
 void ir_verify(const Graph *graph) {
     for (int i = 0; i < graph->nodes.count; i++) {
         Check check = {.node = graph->nodes.items[i]};
-        const char *fault = check.node->id == i ? NULL : "its id is not its place";
+        const char *fault = check.node->id == i ? nullptr : "its id is not its place";
         if (!fault && !attempt(&check.scratch, check_node, &check))
             fault = format(graph->context, "%s", check.scratch.message);
         context_destroy(&check.scratch);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 Strides dense_strides(Shape shape) {
-    Strides dense = {0};
+    Strides dense = {};
     for (int axis = 0; axis < shape.rank; axis++)
         dense.strides[axis] = shape.dims[axis] == 1 ? 0 : shape_span(shape, axis + 1, shape.rank);
     return dense;

@@ -11,7 +11,7 @@ typedef struct {
 // Row-major. An axis of size 1 has stride 0, so that it broadcasts.
 Strides dense_strides(Shape shape);
 
-enum { MAX_WALKED_ARRAYS = 4 };
+constexpr int MAX_WALKED_ARRAYS = 4;
 
 // for (Walk walk = walk_start(...); !walk.done; walk_next(&walk)) use walk.runs[array];
 typedef struct {

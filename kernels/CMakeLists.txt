@@ -1,9 +1,12 @@
-file(GLOB templates CONFIGURE_DEPENDS *.cl)
-add_custom_command(
-  OUTPUT embedded.c
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded.c -DTABLE=kernel_templates "-DPATTERN=${CMAKE_CURRENT_SOURCE_DIR}/*.cl"
-          -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
-  DEPENDS embed.cmake ${templates}
-  VERBATIM)
-add_library(clcc_kernels STATIC embedded.c)
+file(GLOB rows CONFIGURE_DEPENDS *.cl)
+list(TRANSFORM rows REPLACE "^.*/(.*)\\.cl$" "    {\"\\1\", (const char[]){\n#embed \"\\0\" suffix(, 0)\n    }},\n")
+list(JOIN rows "" rows)
+file(CONFIGURE OUTPUT embedded.c CONTENT [[
+#include "kernels/embedded.h"
+
+const EmbeddedFile kernel_templates[] = {
+${rows}    {},
+};
+]])
+add_library(clcc_kernels STATIC ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
 target_include_directories(clcc_kernels PUBLIC ${PROJECT_SOURCE_DIR})

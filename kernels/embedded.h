@@ -1,4 +1,4 @@
-// The templates of this folder, as embed.cmake builds them into the compiler.
+// The templates of this folder, as they are built into the compiler.
 #pragma once
 
 typedef struct {
@@ -6,5 +6,5 @@ typedef struct {
     const char *text;
 } EmbeddedFile;
 
-// Ends with a NULL name.
+// Ends with a null name.
 extern const EmbeddedFile kernel_templates[];

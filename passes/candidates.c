@@ -28,7 +28,7 @@ static void offer(const Search *search, const Schedule *candidate) {
 
 static void offer_groups(const Search *search, Schedule schedule, const ProductTiling *sizes) {
     const Architecture *architecture = search->target->architecture;
-    enum { LARGEST_UNSTAGED_GROUP = 256 };
+    constexpr int LARGEST_UNSTAGED_GROUP = 256;
     int step = schedule.k0 * (schedule.instruction == INSTRUCTION_MATRIX ? 4 : 1);
     int fewest_across = schedule.instruction == INSTRUCTION_MATRIX ? 8 : 1;
     FOR_EACH (schedule.local[0], 1, 2, 4, 6, 8, 12, 16, 24, 32) {

@@ -7,21 +7,25 @@
 #include <math.h>
 
 // The first three are for one work-item.
-enum { MOST_SUMS = 16, MOST_AHEAD = 8, MOST_HALO = 48, MOST_SLICES = 64, SHORTEST_SLICE = 4 };
+constexpr int MOST_SUMS = 16;
+constexpr int MOST_AHEAD = 8;
+constexpr int MOST_HALO = 48;
+constexpr int MOST_SLICES = 64;
+constexpr int SHORTEST_SLICE = 4;
 
 // Fitted to the times of single chains, as docs/performance.md describes. In instructions:
-static const double finishing = 12; // for each result
-static const double part_sum = 1.4; // more, for each slice
-static const double plain_load = 2.7;
-static const double softmax_value = 51;
-static const double pass_setup = 26;
+constexpr double finishing = 12; // for each result
+constexpr double part_sum = 1.4; // more, for each slice
+constexpr double plain_load = 2.7;
+constexpr double softmax_value = 51;
+constexpr double pass_setup = 26;
 // In waits:
-static const double round_waits = 2.4; // for the loads that are under way together
-static const double finishing_waits = 0.13;
+constexpr double round_waits = 2.4; // for the loads that are under way together
+constexpr double finishing_waits = 0.13;
 // The rest:
-static const double registers = 56;
-static const double step_barriers = 0.46;
-static const double bytes_share = 0.5; // of a group's loads, that miss the first cache
+constexpr double registers = 56;
+constexpr double step_barriers = 0.46;
+constexpr double bytes_share = 0.5; // of a group's loads, that miss the first cache
 
 static void divide_sums(const Chain *chain, ChainStep *step, int parts, const Architecture *architecture) {
     int widest = widest_lanes(architecture, step->operand_size == 2 && step->rows == 1 ? TYPE_F16 : TYPE_F32);
@@ -122,7 +126,8 @@ static double chain_nanoseconds(const Chain *chain, const Architecture *architec
 }
 
 static void try_tile(Chain trial, Chain *best, double *least, const Architecture *architecture) {
-    enum { MOST_THREADS = 1024, MOST_PARTS = 32 };
+    constexpr int MOST_THREADS = 1024;
+    constexpr int MOST_PARTS = 32;
     for (trial.threads = 128; trial.threads <= MOST_THREADS; trial.threads *= 2) {
         for (trial.parts = 1; trial.parts <= MOST_PARTS; trial.parts *= 2) {
             divide_work(&trial, architecture);
@@ -140,7 +145,7 @@ static void try_tile(Chain trial, Chain *best, double *least, const Architecture
 double schedule_chain(Chain *chain, const Architecture *architecture) {
     // Each fills its rows exactly, since the last step stores them all.
     static const int pixels[][2] = {{1, 1}, {2, 2}, {1, 4}, {2, 4}, {4, 4}};
-    enum { MOST_ROWS = 32 };
+    constexpr int MOST_ROWS = 32;
     int64_t most_rows = chain->steps[0].kind == STEP_POOL || chain->rows == 1 ? 1 : min64(chain->rows + 3, MOST_ROWS);
     Chain trial = *chain;
     double least = INFINITY;

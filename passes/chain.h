@@ -21,7 +21,8 @@ typedef struct {
     int64_t vectors; // of a row, for each group
 } ChainStep;
 
-enum { MOST_STEPS = 4, DEPTHWISE_STEP = 2 };
+constexpr int MOST_STEPS = 4;
+constexpr int DEPTHWISE_STEP = 2;
 
 // The first step is a load or a pool, and the last a product.
 typedef struct Chain {

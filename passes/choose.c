@@ -212,7 +212,7 @@ Decision decide(Context *context, const Problem *problem, const CompileOptions *
 
 double untuned_nanoseconds(Context *context, const Problem *problem, const CompileOptions *options) {
     CompileOptions untuned = *options;
-    untuned.tuning = NULL;
+    untuned.tuning = nullptr;
     Schedule schedule = decide(context, problem, &untuned, false).schedule;
     return estimate_nanoseconds(problem, &schedule, options->target->architecture);
 }

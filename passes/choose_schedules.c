@@ -22,13 +22,13 @@ typedef struct {
 typedef struct {
     const Options *options;
     Node *stage;
-    const Node *product; // the latest one that the node follows element by element, or NULL
+    const Node *product; // the latest one that the node follows element by element, or null
     bool has_residual, has_slow_epilogue;
     double chain_gain; // the most that this layer and those before it can save, since none is both stage and host
 } Link;
 
 // Far above any estimate, so that a tuning file outweighs the cost model.
-static const double forced_gain = 1e15;
+constexpr double forced_gain = 1e15;
 
 static void weigh_fusion(Context *context, Options *found, const CompileOptions *options) {
     const Architecture *architecture = options->target->architecture;
@@ -81,7 +81,7 @@ static bool is_product(const Node *node) {
 // Foresees what fusion will put in each product's store.
 static void find_epilogues(NodeList nodes, Link *links) {
     for (int id = 0; id < nodes.count; id++) {
-        const Node *node = nodes.items[id], *product = is_product(node) ? node : NULL;
+        const Node *node = nodes.items[id], *product = is_product(node) ? node : nullptr;
         bool follows = node->op == OP_ELEMENTWISE || node->op == OP_RESHAPE;
         for (int i = 0; i < node->input_count && follows; i++) {
             const Node *earlier = links[node->inputs[i]->id].product;
@@ -116,7 +116,7 @@ void choose_schedules(Program *program) {
     Context *context = program->graph->context;
     NodeList nodes = program->graph->nodes;
     Link *links = NEW_ARRAY(context, Link, nodes.count);
-    Options *known = NULL;
+    Options *known = nullptr;
     find_epilogues(nodes, links);
     for (int id = 0; id < nodes.count; id++) {
         Node *node = nodes.items[id];

@@ -8,37 +8,37 @@
 
 // Fitted to the times of single kernels, as docs/performance.md describes.
 // In instructions:
-static const double plain_load = 9.7;    // a load and its address
-static const double border_check = 5.7;  // more, where the load may fall in the padding
-static const double window_load = 1.7;   // a load of a sliding window, which shares its address with its neighbours
-static const double scattered_load = 14; // a load of one lane, with an address of its own
-static const double stage_tap = 21;      // one tap of a depthwise stage, for four channels
-static const double conversion = 0.29;   // of one half to float
-static const double epilogue = 5.8;      // for each result
-static const double slow_activation = 23;
-static const double product_setup = 22;
-static const double window_setup = 32;
-static const double tile_turn = 4.9; // a turn of the loop over staged tiles
-static const double split_sum = 7.8; // for each sum that work-items share
+constexpr double plain_load = 9.7;    // a load and its address
+constexpr double border_check = 5.7;  // more, where the load may fall in the padding
+constexpr double window_load = 1.7;   // a load of a sliding window, which shares its address with its neighbours
+constexpr double scattered_load = 14; // a load of one lane, with an address of its own
+constexpr double stage_tap = 21;      // one tap of a depthwise stage, for four channels
+constexpr double conversion = 0.29;   // of one half to float
+constexpr double epilogue = 5.8;      // for each result
+constexpr double slow_activation = 23;
+constexpr double product_setup = 22;
+constexpr double window_setup = 32;
+constexpr double tile_turn = 4.9; // a turn of the loop over staged tiles
+constexpr double split_sum = 7.8; // for each sum that work-items share
 // In registers:
-static const double spare_registers = 11;
-static const double operand_registers = 1.4; // for each value that a step multiplies
-static const double staged_registers = 2.7;  // for each vector on its way to local memory
-static const double border_registers = 1.4;  // for each load that checks a border
-static const double stage_registers = 18;
-static const double unrolled_registers = 0.2;
-static const double window_registers = 0.8; // for each value in a row of the window
+constexpr double spare_registers = 11;
+constexpr double operand_registers = 1.4; // for each value that a step multiplies
+constexpr double staged_registers = 2.7;  // for each vector on its way to local memory
+constexpr double border_registers = 1.4;  // for each load that checks a border
+constexpr double stage_registers = 18;
+constexpr double unrolled_registers = 0.2;
+constexpr double window_registers = 0.8; // for each value in a row of the window
 // In waits:
-static const double end_waits = 0.35;
-static const double residual_waits = 5.4;
-static const double step_waits = 5.3; // in a turn of an unstaged loop
-static const double tile_waits = 0.88;
-static const double stage_waits = 0.32;   // more, for each pixel of a stage
-static const double window_waits = 0.033; // for each load
-static const double source_waits = 0.61;
+constexpr double end_waits = 0.35;
+constexpr double residual_waits = 5.4;
+constexpr double step_waits = 5.3; // in a turn of an unstaged loop
+constexpr double tile_waits = 0.88;
+constexpr double stage_waits = 0.32;   // more, for each pixel of a stage
+constexpr double window_waits = 0.033; // for each load
+constexpr double source_waits = 0.61;
 // The rest:
-static const double unstaged_misses = 1.4; // times a group's repeated loads, for those that miss the first cache
-static const double window_misses = 0.28;
+constexpr double unstaged_misses = 1.4; // times a group's repeated loads, for those that miss the first cache
+constexpr double window_misses = 0.28;
 
 static double finishing(const Problem *problem) {
     return epilogue + problem->has_slow_epilogue * slow_activation;

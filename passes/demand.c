@@ -4,24 +4,24 @@
 
 // Fitted to the times of single kernels, as docs/performance.md describes.
 // In clocks:
-static const double memory_wait = 350;   // for one load from the shared cache
-static const double barrier_wait = 260;  // at one barrier
-static const double lone_issue = 1.8;    // between the instructions of a warp that has the core to itself
-static const double busy_issue = 1.2;    // between instructions, when warps take turns
-static const double matrix_issue = 11;   // between matrix instructions
-static const double first_fetch = 1.4;   // for each instruction, the first time that it runs
-static const double group_start = 100;   // to start a group
-static const double local_load = 1.5;    // the least that a vector load occupies the first cache
-static const double line_access = 1.3;   // for each line of the first cache that an access touches
-static const double kernel_start = 6200; // before the first instruction and after the last
+constexpr double memory_wait = 350;   // for one load from the shared cache
+constexpr double barrier_wait = 260;  // at one barrier
+constexpr double lone_issue = 1.8;    // between the instructions of a warp that has the core to itself
+constexpr double busy_issue = 1.2;    // between instructions, when warps take turns
+constexpr double matrix_issue = 11;   // between matrix instructions
+constexpr double first_fetch = 1.4;   // for each instruction, the first time that it runs
+constexpr double group_start = 100;   // to start a group
+constexpr double local_load = 1.5;    // the least that a vector load occupies the first cache
+constexpr double line_access = 1.3;   // for each line of the first cache that an access touches
+constexpr double kernel_start = 6200; // before the first instruction and after the last
 // The rest:
-static const double shared_bytes = 65;     // that a core draws from the shared cache in a clock
-static const double cached_share = 0.68;   // of memory's time, for tensors that fit the shared cache
-static const double streaming_share = 0.9; // of a copy's time, for a kernel that only moves data
-static const double streaming_start = 5400;
-static const double lockstep = 1.5;    // times the traffic of a group after its last barrier, which nothing hides
-static const double lone_group = 0.13; // the share that a group loses at barriers, if it has the core to itself
-static const double tail_share = 0.88; // of a partly filled last wave, that counts as if it were full
+constexpr double shared_bytes = 65;     // that a core draws from the shared cache in a clock
+constexpr double cached_share = 0.68;   // of memory's time, for tensors that fit the shared cache
+constexpr double streaming_share = 0.9; // of a copy's time, for a kernel that only moves data
+constexpr double streaming_start = 5400;
+constexpr double lockstep = 1.5;    // times the traffic of a group after its last barrier, which nothing hides
+constexpr double lone_group = 0.13; // the share that a group loses at barriers, if it has the core to itself
+constexpr double tail_share = 0.88; // of a partly filled last wave, that counts as if it were full
 
 static double cube(double value) {
     return value * value * value;

@@ -5,8 +5,7 @@
 #include "ir/build.h"
 #include "support/integers.h"
 
-static Node *drop_from_convolution(Node *conv, void *state) {
-    (void)state;
+static Node *drop_from_convolution(Node *conv, void *) {
     if (conv->op != OP_CONV || conv->is_constant || !conv->inputs[1]->is_constant || !pads_with_zeros(conv->inputs[0]))
         return conv;
     Node *padded = conv->inputs[0], *image = padded->inputs[0], *weights = conv->inputs[1];
@@ -25,9 +24,9 @@ static Node *drop_from_convolution(Node *conv, void *state) {
         narrower.pad.before[axis] -= first * dilation;
         narrower.shape.dims[axis] -= (taps - left) * dilation;
     }
-    return weights == conv->inputs[1] ? conv : ir_conv(ir_move_like(&narrower, image, NULL), weights, conv->conv);
+    return weights == conv->inputs[1] ? conv : ir_conv(ir_move_like(&narrower, image, nullptr), weights, conv->conv);
 }
 
 void drop_taps(Program *program) {
-    ir_rewrite(program->graph, drop_from_convolution, NULL);
+    ir_rewrite(program->graph, drop_from_convolution, nullptr);
 }

@@ -36,7 +36,7 @@ static bool find_block(Node *last, Block *block, const CompileOptions *options) 
         if (place == EXPAND)
             return true;
         Approach approach = layer_before(place == DEPTHWISE ? without_padding(last->inputs[0]) : last->inputs[0]);
-        last = approach.is_reshaped ? NULL : approach.layer;
+        last = approach.is_reshaped ? nullptr : approach.layer;
     }
     return false;
 }

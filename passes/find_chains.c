@@ -93,7 +93,7 @@ static void find_chain(Node *last, Member *members, const CompileOptions *option
         step->operand_size = element_size(layer, options);
         layers[count] = layer;
         width = step->kind == STEP_PRODUCT ? step->depth : width;
-        layer = step->kind == STEP_POOL ? NULL : layer_before(layer->inputs[0]).layer;
+        layer = step->kind == STEP_POOL ? nullptr : layer_before(layer->inputs[0]).layer;
     }
     if (count < 2)
         return;

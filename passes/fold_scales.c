@@ -29,8 +29,7 @@ static Node *scale_convolution(const Node *conv, Node *scale) {
     return scaled;
 }
 
-static Node *fold(Node *node, void *state) {
-    (void)state;
+static Node *fold(Node *node, void *) {
     Operands outer, bias;
     bool scales = match(node, FN_MULTIPLY, &outer);
     if (scales && has_constant_weights(outer.x))
@@ -42,5 +41,5 @@ static Node *fold(Node *node, void *state) {
 }
 
 void fold_scales(Program *program) {
-    ir_rewrite(program->graph, fold, NULL);
+    ir_rewrite(program->graph, fold, nullptr);
 }

@@ -7,7 +7,11 @@
 #include "support/integers.h"
 
 // OpenCL promises room for 64 tensors' arguments, and drivers refuse or choke on long kernels before that.
-enum { MOST_PARTS = 8, MOST_LOADS = 16, MOST_DEPTH = 48, MOST_EPILOGUE_TENSORS = 24, MOST_EPILOGUE_NODES = 96 };
+constexpr int MOST_PARTS = 8;
+constexpr int MOST_LOADS = 16;
+constexpr int MOST_DEPTH = 48;
+constexpr int MOST_EPILOGUE_TENSORS = 24;
+constexpr int MOST_EPILOGUE_NODES = 96;
 
 bool is_anchor(const Node *node) {
     return node->op >= OP_SCATTER && !node->is_nested;
@@ -46,24 +50,24 @@ static bool has_room(const Kernel *kernel, const Node *node, const Fusion *fusio
     return tensors <= MOST_EPILOGUE_TENSORS && kernel->epilogue.count < MOST_EPILOGUE_NODES;
 }
 
-// The operand whose kernel the node can join, or NULL.
+// The operand whose kernel the node can join, or null.
 static const Fusion *find_host(const Node *node, const Fusion *fusions) {
     if (node->op != OP_ELEMENTWISE && node->op != OP_RESHAPE && !(node->op == OP_VIEW && is_reordering(node)))
-        return NULL;
-    const Fusion *host = NULL;
+        return nullptr;
+    const Fusion *host = nullptr;
     for (int i = 0; i < node->input_count; i++) {
         const Node *input = node->inputs[i];
         const Fusion *operand = &fusions[input->id];
         if (operand->follows_stage)
-            return NULL;
+            return nullptr;
         if (operand->ready < fusions[node->id].ready)
             continue;
         if (!operand->kernel || (host && host->frame != operand->frame) ||
             (node->op == OP_ELEMENTWISE && !shape_equal(input->shape, node->shape)))
-            return NULL;
+            return nullptr;
         host = operand;
     }
-    return host && has_room(host->kernel, node, fusions) ? host : NULL;
+    return host && has_room(host->kernel, node, fusions) ? host : nullptr;
 }
 
 // In instructions, roughly. A second operand of full size counts too, since it doubles the loads.

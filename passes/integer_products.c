@@ -44,7 +44,7 @@ static bool take_parameter(Node *parameter, Node **flat, int *axis) {
     int64_t count = shape_count(parameter->shape);
     *flat = ir_reshape(parameter, SHAPE(count));
     if (is_uniform(parameter)) {
-        *flat = ir_reshape(ir_slice(*flat, 0, 0, 1, 1), (Shape){0});
+        *flat = ir_reshape(ir_slice(*flat, 0, 0, 1, 1), (Shape){});
         return true;
     }
     int along = last_long_axis(parameter->shape);
@@ -112,9 +112,8 @@ static Node *sum_centred_weights(const Node *product, const Quantized *weights) 
     return is_conv ? along(sums, product, 1) : sums;
 }
 
-static Node *use_integers(Node *node, void *state) {
-    (void)state;
-    enum { MOST_VIEWS = 16 };
+static Node *use_integers(Node *node, void *) {
+    constexpr int MOST_VIEWS = 16;
     Quantized x, weights;
     if ((node->op != OP_CONV && node->op != OP_MATMUL) || node->is_constant ||
         !find_quantized(node->inputs[0], &x, MOST_VIEWS) || !find_quantized(node->inputs[1], &weights, MOST_VIEWS))
@@ -126,7 +125,7 @@ static Node *use_integers(Node *node, void *state) {
     int channels = is_conv ? 1 : 2;
 
     // The corrections come first, so that they are ready for the product's own store.
-    Node *corrections[2] = {NULL, NULL};
+    Node *corrections[2] = {nullptr, nullptr};
     if (!is_literal(weights.zero, 0))
         corrections[0] =
             ir_multiply(sum_inputs(node, x.values), along(ir_cast(weights.zero, TYPE_I32), node, channels));
@@ -144,5 +143,5 @@ static Node *use_integers(Node *node, void *state) {
 void use_integer_products(Program *program) {
     Graph *graph = program->graph;
     ir_rewrite(graph, make_signed, NEW_ARRAY(graph->context, Node *, graph->nodes.count));
-    ir_rewrite(graph, use_integers, NULL);
+    ir_rewrite(graph, use_integers, nullptr);
 }

@@ -17,19 +17,19 @@ static bool swaps_axes(const Node *view, int axis) {
     return view->shape.rank == from.rank;
 }
 
-// The concat that the node shuffles, with one group for each part; or NULL.
+// The concat that the node shuffles, with one group for each part; or null.
 static Node *shuffled_concat(const Node *node) {
     if (node->op != OP_RESHAPE || node->is_constant || node->inputs[0]->op != OP_VIEW)
-        return NULL;
+        return nullptr;
     Node *view = node->inputs[0], *groups = view->inputs[0];
-    Node *concat = groups->op == OP_RESHAPE ? groups->inputs[0] : NULL;
+    Node *concat = groups->op == OP_RESHAPE ? groups->inputs[0] : nullptr;
     if (!concat || concat->op != OP_CONCAT || concat->users > 1 || concat->shape.rank == MAX_RANK ||
         !shape_equal(concat->shape, node->shape))
-        return NULL;
+        return nullptr;
     for (int i = 0; i < concat->input_count; i++)
         if (!shape_equal(with_new_axis(concat->inputs[i]->shape, concat->axis, concat->input_count), groups->shape))
-            return NULL;
-    return swaps_axes(view, concat->axis) ? concat : NULL;
+            return nullptr;
+    return swaps_axes(view, concat->axis) ? concat : nullptr;
 }
 
 // x itself, but as a function of `host`. The kernel of the host then stores it, which saves a launch that only copies.
@@ -37,14 +37,13 @@ static Node *carried_by(Node *host, Node *x) {
     return ir_ternary(FN_SELECT, ir_scalar(x->graph, TYPE_BOOL, 0), host, x);
 }
 
-static Node *interleave(Node *node, void *state) {
-    (void)state;
+static Node *interleave(Node *node, void *) {
     Node *concat = shuffled_concat(node);
     if (!concat)
         return node;
     int last = node->shape.rank - 1;
     Node *final = concat->inputs[concat->input_count - 1];
-    NodeList parts = {0};
+    NodeList parts = {};
     for (int i = 0; i < concat->input_count; i++) {
         Node *part = concat->inputs[i];
         part = part->op == OP_VIEW && final->op == OP_ELEMENTWISE ? carried_by(final, part) : part;
@@ -56,5 +55,5 @@ static Node *interleave(Node *node, void *state) {
 }
 
 void interleave_shuffles(Program *program) {
-    ir_rewrite(program->graph, interleave, NULL);
+    ir_rewrite(program->graph, interleave, nullptr);
 }

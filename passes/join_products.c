@@ -7,9 +7,11 @@
 #include "passes/joining.h"
 
 // A pair of matrix products is usually a gate and what it multiplies, which is free only in the second of two launches.
-enum { FEWEST_MATRICES = 3, MOST_JOINED = 4 };
+constexpr int FEWEST_MATRICES = 3;
+constexpr int MOST_JOINED = 4;
 // No vector then straddles two parts.
-enum { COLUMN_MULTIPLE = 16, CHANNEL_MULTIPLE = 4 };
+constexpr int COLUMN_MULTIPLE = 16;
+constexpr int CHANNEL_MULTIPLE = 4;
 
 typedef struct {
     Node *parts[MOST_JOINED], *joined;
@@ -52,7 +54,7 @@ static bool admit(Group *group, Node *product, const CompileOptions *options) {
 
 // The joined weights are needed as early as the first product.
 static void move_constants_first(Graph *graph) {
-    NodeList ordered = {0};
+    NodeList ordered = {};
     for (int is_constant = 1; is_constant >= 0; is_constant--)
         for (int i = 0; i < graph->nodes.count; i++)
             if (graph->nodes.items[i]->is_constant == is_constant)
@@ -93,7 +95,7 @@ static Node *join_group(const Group *group) {
         return ir_matmul(first->inputs[0], ir_concat(weights, group->count, 2));
     Node *x = shared_input(first);
     if (widest->inputs[0] != shared_input(widest))
-        x = ir_move_like(widest->inputs[0], x, NULL);
+        x = ir_move_like(widest->inputs[0], x, nullptr);
     return ir_conv(x, ir_concat(weights, group->count, 0), widest->conv);
 }
 

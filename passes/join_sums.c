@@ -6,14 +6,14 @@
 #include "passes/joining.h"
 
 // No vector then straddles two inputs.
-enum { CHANNEL_MULTIPLE = 8 };
+constexpr int CHANNEL_MULTIPLE = 8;
 
 typedef struct {
-    Node *conv, *bias; // the second may be NULL
+    Node *conv, *bias; // the second may be null
 } Branch;
 
 static bool match_branch(Node *node, const CompileOptions *options, Branch *branch) {
-    *branch = (Branch){node, NULL};
+    *branch = (Branch){node, nullptr};
     if (is_function(node, FN_ADD) && node->inputs[1]->is_constant && node->users == 1)
         *branch = (Branch){node->inputs[0], node->inputs[1]};
     const Node *conv = branch->conv;
@@ -25,7 +25,7 @@ static Node *add_weights(const Node *a, const Node *b) {
     const Node *widest = window_holds(a, b) ? a : b;
     if (shared_input(a) != shared_input(b) || a->conv.groups != b->conv.groups || !window_holds(widest, a) ||
         a->type != TYPE_F32)
-        return NULL;
+        return nullptr;
     return ir_conv(widest->inputs[0], ir_add(weights_within(a, widest), weights_within(b, widest)), widest->conv);
 }
 
@@ -43,7 +43,7 @@ static Node *pixels_read(const Node *conv) {
 
 static Node *join_inputs(const Node *a, const Node *b) {
     if (!is_pointwise(a) || !is_pointwise(b))
-        return NULL;
+        return nullptr;
     Node *inputs[] = {pixels_read(a), pixels_read(b)}, *weights[] = {a->inputs[1], b->inputs[1]};
     return ir_conv(ir_concat(inputs, 2, 1), ir_concat(weights, 2, 1), (Convolution){1, {1, 1, 1}, {1, 1, 1}});
 }

@@ -70,7 +70,7 @@ int inner_axis(const Node *node) {
 }
 
 Order memory_order(Shape shape, AxisSet axes, int inner) {
-    Order order = {0};
+    Order order = {};
     for (int place = 0; place < shape.rank; place++) {
         int axis = place == shape.rank - 1 ? inner : place + (place >= inner);
         if (has_axis(axes, axis)) {

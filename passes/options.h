@@ -10,6 +10,6 @@ typedef struct {
     bool half_precision;
     StringList keep_fp32; // names of the model's nodes
     Method conv_method;
-    const struct Tuning *tuning; // or NULL
+    const struct Tuning *tuning; // or null
     bool dump_ir;                // to stderr, after each pass
 } CompileOptions;

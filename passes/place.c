@@ -7,8 +7,10 @@
 #include <stdlib.h>
 
 // What a load may spend on a value that it computes more than once.
-enum { CHEAP = 3, MOST_STORES = 16 };
-enum { UNREAD = 0, MANY_READERS = -1 };
+constexpr int CHEAP = 3;
+constexpr int MOST_STORES = 16;
+constexpr int UNREAD = 0;
+constexpr int MANY_READERS = -1;
 
 typedef struct {
     int reader;     // a number for the one accessor and set of coordinates that reads the node, or one of the above
@@ -101,7 +103,7 @@ static Place make_readable(Placing *placing, const Node *node) {
 // Copies a node that has a place to the destinations that are left.
 static void copy_to_destinations(Placing *placing, Node *node) {
     const Needs *needs = &placing->needs[node->id];
-    Kernel *copy = NULL;
+    Kernel *copy = nullptr;
     for (int i = 0; i < needs->destinations.count; i++) {
         copy = i % MOST_STORES ? copy : add_map(placing, node);
         copy->is_copy = true;
@@ -170,7 +172,7 @@ static void place_node(Placing *placing, Node *node) {
     const Needs *needs = &placing->needs[node->id];
     if (fusion->kernel && !needs->feeds_epilogue && !needs->destinations.count && is_better_left_to_readers(node)) {
         leave_epilogue(fusion->kernel, node);
-        fusion->kernel = NULL;
+        fusion->kernel = nullptr;
     }
     if (fusion->kernel) {
         store_node(placing, fusion->kernel, node, needs->reader != UNREAD);

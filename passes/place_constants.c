@@ -24,7 +24,7 @@ static Node *place(const Placing *placing, Node *constant, bool in_half) {
     }
     Node **placed = &placing->placed[2 * constant->id + in_half];
     if (!*placed && repeats(constant))
-        *placed = ir_move_like(constant, place(placing, constant->inputs[0], in_half), NULL);
+        *placed = ir_move_like(constant, place(placing, constant->inputs[0], in_half), nullptr);
     else if (!*placed)
         *placed =
             ir_weights(constant->type, in_half && fits_half(constant) ? ir_cast(constant, TYPE_F16) : constant, 0);
@@ -59,7 +59,7 @@ static Node *place_operands(Node *node, void *state) {
     }
     if (!reads_constant)
         return node;
-    Node *again = ir_node(node->graph, node->op, node->type, node->shape, NULL, 0);
+    Node *again = ir_node(node->graph, node->op, node->type, node->shape, nullptr, 0);
     *again = *node;
     again->inputs = inputs;
     return again;

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 
 // A cache line or more on every device, and enough for the widest vector.
-enum { ALIGNMENT = 128 };
+constexpr int ALIGNMENT = 128;
 // OpenCL promises allocations of 128 MiB, so weights are spread over blocks of that size where they can be.
-enum { WEIGHT_BLOCK_BYTES = 128 << 20 };
+constexpr int WEIGHT_BLOCK_BYTES = 128 << 20;
 
 typedef struct {
     Buffer *buffer;
@@ -59,7 +59,7 @@ static Period make_period(Context *context, int first, int last) {
 }
 
 static void add_range(Context *context, Ranges *ranges, Range range) {
-    Ranges sum = {0};
+    Ranges sum = {};
     int i = 0;
     for (; i < ranges->count && ranges->items[i].end < range.start; i++)
         PUSH(context, sum, ranges->items[i]);

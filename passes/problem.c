@@ -121,14 +121,14 @@ const char *method_fault(const Problem *problem, Method method) {
     if (is_depthwise(problem) != (method == METHOD_DEPTHWISE))
         return "a depthwise convolution has a method of its own";
     if (method == METHOD_GEMM || method == METHOD_DEPTHWISE)
-        return NULL;
+        return nullptr;
     if (!is_planar(problem) || problem->groups > 1 || problem->precision > PRECISION_FP16)
         return "it needs floats, one group, and at most two spatial axes";
     if (method == METHOD_DIRECT)
-        return NULL;
+        return nullptr;
     if (!has_winograd_form(problem))
         return "it needs an odd kernel, from 1x3 to 1x7 or 5x5";
     if (!problem->has_constant_weights)
         return "it needs constant weights";
-    return volume(problem->strides) * volume(problem->dilations) > 1 ? "it needs strides and dilations of 1" : NULL;
+    return volume(problem->strides) * volume(problem->dilations) > 1 ? "it needs strides and dilations of 1" : nullptr;
 }

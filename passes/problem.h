@@ -36,7 +36,7 @@ const char *precision_name(const Problem *problem);
 int64_t problem_taps(const Problem *problem);
 int64_t problem_pixels(const Problem *problem); // of all the images' outputs
 bool is_depthwise(const Problem *problem);
-// Why the method cannot compute the problem, or NULL if it can.
+// Why the method cannot compute the problem, or null if it can.
 const char *method_fault(const Problem *problem, Method method);
 
 // Of an element of its operands, in bytes.

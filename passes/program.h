@@ -80,7 +80,7 @@ static inline bool is_image(const Buffer *buffer) {
 }
 
 static inline const Decision *kernel_decision(const Kernel *kernel) {
-    return kernel->is_map ? NULL : kernel->anchor->decision;
+    return kernel->is_map ? nullptr : kernel->anchor->decision;
 }
 
 static inline bool is_chain(const Kernel *kernel) {

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const method_names[] = {"auto", "gemm", "direct", "winograd", "depthwise", NULL};
-static const char *const instruction_names[] = {"fma", "half", "dot", "matrix", NULL};
+static const char *const method_names[] = {"auto", "gemm", "direct", "winograd", "depthwise", nullptr};
+static const char *const instruction_names[] = {"fma", "half", "dot", "matrix", nullptr};
 
 enum {
     PRODUCTS = 1 << METHOD_GEMM | 1 << METHOD_WINOGRAD,
@@ -20,35 +20,35 @@ typedef struct {
     size_t offset;
     int methods; // that use it
     int least, most;
-    const char *const *words; // or NULL, for a number
+    const char *const *words; // or null, for a number
 } Field;
 
 #define FIELD(name) #name, offsetof(Schedule, name)
 static const Field fields[] = {
     {FIELD(method), PRODUCTS | WINDOWS, METHOD_GEMM, METHOD_DEPTHWISE, method_names},
-    {FIELD(tile), 1 << METHOD_WINOGRAD, 2, 4, NULL},
-    {FIELD(whole), 1 << METHOD_WINOGRAD, 0, 1, NULL},
+    {FIELD(tile), 1 << METHOD_WINOGRAD, 2, 4, nullptr},
+    {FIELD(whole), 1 << METHOD_WINOGRAD, 0, 1, nullptr},
     {FIELD(instruction), PRODUCTS | WINDOWS, INSTRUCTION_FMA, INSTRUCTION_MATRIX, instruction_names},
-    {FIELD(m0), PRODUCTS | WINDOWS, 1, 16, NULL},
-    {FIELD(n0), PRODUCTS | WINDOWS, 1, 64, NULL},
-    {FIELD(k0), PRODUCTS | 1 << METHOD_DIRECT, 1, 16, NULL},
-    {FIELD(h0), WINDOWS, 1, 8, NULL},
-    {FIELD(unroll), PRODUCTS, 1, 16, NULL},
-    {FIELD(stage), PRODUCTS, 0, 512, NULL},
-    {FIELD(split), PRODUCTS, 1, 64, NULL},
-    {FIELD(block), PRODUCTS, 0, 1, NULL},
-    {FIELD(image), PRODUCTS | WINDOWS, 0, 1, NULL},
-    {FIELD(interleave), 1 << METHOD_GEMM, 0, 1, NULL},
-    {FIELD(widen), 1 << METHOD_GEMM, 0, 1, NULL},
-    {FIELD(fuse), 1 << METHOD_GEMM | 1 << METHOD_DEPTHWISE, 0, 1, NULL},
-    {FIELD(flat), WINDOWS, 0, 1, NULL},
+    {FIELD(m0), PRODUCTS | WINDOWS, 1, 16, nullptr},
+    {FIELD(n0), PRODUCTS | WINDOWS, 1, 64, nullptr},
+    {FIELD(k0), PRODUCTS | 1 << METHOD_DIRECT, 1, 16, nullptr},
+    {FIELD(h0), WINDOWS, 1, 8, nullptr},
+    {FIELD(unroll), PRODUCTS, 1, 16, nullptr},
+    {FIELD(stage), PRODUCTS, 0, 512, nullptr},
+    {FIELD(split), PRODUCTS, 1, 64, nullptr},
+    {FIELD(block), PRODUCTS, 0, 1, nullptr},
+    {FIELD(image), PRODUCTS | WINDOWS, 0, 1, nullptr},
+    {FIELD(interleave), 1 << METHOD_GEMM, 0, 1, nullptr},
+    {FIELD(widen), 1 << METHOD_GEMM, 0, 1, nullptr},
+    {FIELD(fuse), 1 << METHOD_GEMM | 1 << METHOD_DEPTHWISE, 0, 1, nullptr},
+    {FIELD(flat), WINDOWS, 0, 1, nullptr},
 };
 
 static int *field_in(const Schedule *schedule, const Field *field) {
     return (int *)((char *)schedule + field->offset);
 }
 
-Schedule unset_schedule(void) {
+Schedule unset_schedule() {
     Schedule schedule = {.local = {UNSET, UNSET, UNSET}};
     for (int i = 0; i < COUNT_OF(fields); i++)
         *field_in(&schedule, &fields[i]) = UNSET;

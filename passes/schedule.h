@@ -11,7 +11,7 @@ typedef enum {
 } Instruction;
 
 // A field that nothing has chosen yet.
-enum { UNSET = -1 };
+constexpr int UNSET = -1;
 
 typedef struct {
     int method;      // a Method
@@ -37,10 +37,10 @@ typedef struct Decision {
     Problem problem;
     Schedule schedule;
     const char *key, *reason;
-    const struct Decision *host; // the convolution inside whose loads this one runs, or NULL
+    const struct Decision *host; // the convolution inside whose loads this one runs, or null
 } Decision;
 
-Schedule unset_schedule(void);
+Schedule unset_schedule();
 // `schedule`, with its unset fields taken from `defaults`.
 Schedule fill_schedule(Schedule schedule, const Schedule *defaults);
 

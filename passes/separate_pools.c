@@ -4,7 +4,7 @@
 #include "ir/build.h"
 
 // Loads of elements, which take about as long as a launch.
-enum { LEAST_SAVING = 1 << 15 };
+constexpr int LEAST_SAVING = 1 << 15;
 
 // The one axis before `end` that steps along `source`, or -1.
 static int only_axis_along(const View *view, int source, int end) {
@@ -18,8 +18,7 @@ static int only_axis_along(const View *view, int source, int end) {
     return count == 1 && source >= 0 ? found : -1;
 }
 
-static Node *separate_pool(Node *pool, void *state) {
-    (void)state;
+static Node *separate_pool(Node *pool, void *) {
     if (pool->op != OP_REDUCE || pool->is_constant || pool->type == TYPE_F16 || pool->inputs[0]->op != OP_VIEW)
         return pool;
     Node *windows = pool->inputs[0], *image = windows->inputs[0];
@@ -36,7 +35,7 @@ static Node *separate_pool(Node *pool, void *state) {
     of_rows.dims[down] = of_columns.dims[across] = 1;
     if (2 * (shape_count(of_rows) + shape_count(of_columns)) + LEAST_SAVING > shape_count(windows->shape))
         return pool;
-    View rows = *view, columns = {0};
+    View rows = *view, columns = {};
     rows.start[source] = 0;
     rows.step[height] = 1;
     for (int axis = 0; axis < MAX_RANK; axis++) {
@@ -50,5 +49,5 @@ static Node *separate_pool(Node *pool, void *state) {
 
 void separate_pools(Program *program) {
     if (runs_items_in_turn(program->options->target->architecture))
-        ir_rewrite(program->graph, separate_pool, NULL);
+        ir_rewrite(program->graph, separate_pool, nullptr);
 }

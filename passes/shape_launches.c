@@ -23,7 +23,7 @@ static void choose_lanes(Kernel *kernel, const Node *node, int axis, int widest)
 
 // Along the lanes' axis, so that the other coordinates are worked out once for the run.
 static int longest_run(const Kernel *kernel) {
-    enum { LONGEST_RUN = 128 };
+    constexpr int LONGEST_RUN = 128;
     int64_t vectors = kernel->anchor->shape.dims[kernel->lane_axis] / kernel->lanes;
     int run = LONGEST_RUN;
     while (vectors % run)

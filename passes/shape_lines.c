@@ -8,7 +8,7 @@
 #include <string.h>
 
 // What OpenCL 1.2 promises.
-enum { LOCAL_BYTES = 32 << 10 };
+constexpr int LOCAL_BYTES = 32 << 10;
 
 // The lanes run along the contiguous axis of the first operand.
 static void take_lanes(Kernel *kernel, int widest) {

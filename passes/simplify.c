@@ -31,30 +31,30 @@ static Node *join_pads(Node *outer) {
     Node joined = *outer;
     for (int axis = 0; axis < x->shape.rank; axis++)
         joined.pad.before[axis] += inner->pad.before[axis];
-    return ir_move_like(&joined, x, NULL);
+    return ir_move_like(&joined, x, nullptr);
 }
 
 // The end of a tensor and then its start, as PyTorch's roll is exported, is a view of it padded by wrapping.
 static Node *as_roll(Node *concat) {
     Node *end = concat->inputs[0], *start = concat->inputs[1];
     if (concat->input_count != 2 || end->op != OP_VIEW || start->op != OP_VIEW || end->inputs[0] != start->inputs[0])
-        return NULL;
+        return nullptr;
     int axis = concat->axis, source = start->view.source[axis];
-    int64_t before[MAX_RANK] = {0}, after[MAX_RANK] = {0}, shift = after[axis] = start->shape.dims[axis];
+    int64_t before[MAX_RANK] = {}, after[MAX_RANK] = {}, shift = after[axis] = start->shape.dims[axis];
     View moved = start->view;
     if (source < 0)
-        return NULL;
+        return nullptr;
     moved.start[source] += shift * moved.step[axis];
     for (int i = 0; i < MAX_RANK; i++)
         if ((i < end->inputs[0]->shape.rank && moved.start[i] != end->view.start[i]) ||
             (i < end->shape.rank && (moved.source[i] != end->view.source[i] || moved.step[i] != end->view.step[i])))
-            return NULL;
+            return nullptr;
     Node *whole = ir_view(start->inputs[0], concat->shape, start->view);
-    return ir_slice(ir_pad(whole, before, after, PAD_WRAP, NULL), axis, shift, concat->shape.dims[axis], 1);
+    return ir_slice(ir_pad(whole, before, after, PAD_WRAP, nullptr), axis, shift, concat->shape.dims[axis], 1);
 }
 
 // The latest concats, as the model has them and as they were rewritten.
-enum { REMEMBERED = 8 };
+constexpr int REMEMBERED = 8;
 typedef struct {
     Node *originals[REMEMBERED], *results[REMEMBERED];
     int count;
@@ -72,7 +72,7 @@ static Node *nest_concat(Node *concat, RecentConcats *recent) {
         int slot = (recent->count + REMEMBERED - age) % REMEMBERED;
         if (!is_prefix(recent->originals[slot], concat))
             continue;
-        NodeList parts = {0};
+        NodeList parts = {};
         PUSH(concat->graph->context, parts, recent->results[slot]);
         for (int i = recent->originals[slot]->input_count; i < concat->input_count; i++)
             PUSH(concat->graph->context, parts, concat->inputs[i]);
@@ -91,10 +91,10 @@ static Node *simplify_node(Node *node, void *state) {
     if (node->op != OP_CONCAT)
         return drop_identity(node);
     // Vectors cannot wrap.
-    Node *roll = node->axis != inner_axis(node) ? as_roll(node) : NULL;
+    Node *roll = node->axis != inner_axis(node) ? as_roll(node) : nullptr;
     return roll ? roll : nest_concat(node, state);
 }
 
 void simplify(Program *program) {
-    ir_rewrite(program->graph, simplify_node, &(RecentConcats){0});
+    ir_rewrite(program->graph, simplify_node, &(RecentConcats){});
 }

@@ -7,9 +7,14 @@
 
 #include <math.h>
 
-enum { LONGEST_SCAN = 256, SCAN_BLOCK = 64, FIRST_RUN = 64, MERGED_RUNS = 16, FEW_UPDATES = 16 };
+constexpr int LONGEST_SCAN = 256;
+constexpr int SCAN_BLOCK = 64;
+constexpr int FIRST_RUN = 64;
+constexpr int MERGED_RUNS = 16;
+constexpr int FEW_UPDATES = 16;
 // Up to here, comparing every pair costs less than further launches do.
-enum { LONGEST_COMPARED = 1024, FEW_COMPARISONS = 1 << 20 };
+constexpr int LONGEST_COMPARED = 1024;
+constexpr int FEW_COMPARISONS = 1 << 20;
 
 static bool can_compare_all(Shape shape, int64_t length) {
     return length <= LONGEST_COMPARED && shape_count(shape) * length <= FEW_COMPARISONS;
@@ -24,7 +29,7 @@ static Node *as_lines(Node *x, int axis) {
 // [outer, blocks, size, inner], where `fill` completes the last block.
 static Node *as_blocks(Node *lines, int64_t size, double fill) {
     const int64_t *dims = lines->shape.dims;
-    int64_t before[3] = {0}, after[3] = {0, round_up(dims[1], size) - dims[1], 0};
+    int64_t before[3] = {}, after[3] = {0, round_up(dims[1], size) - dims[1], 0};
     Node *padded = ir_pad(lines, before, after, PAD_CONSTANT, ir_like(lines, fill));
     return ir_reshape(padded, SHAPE(dims[0], divide_up(dims[1], size), size, dims[2]));
 }

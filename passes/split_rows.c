@@ -9,8 +9,8 @@
 #include <math.h>
 
 // Loads that one work-item would make in turn. Fewer take less time than a further launch.
-enum { LONGEST_SHARE = 64 };
-enum { BLOCK_MULTIPLE = 16 };
+constexpr int LONGEST_SHARE = 64;
+constexpr int BLOCK_MULTIPLE = 16;
 
 static int64_t row_length(const Node *x, AxisSet axes) {
     return shape_count(memory_order(x->shape, axes, x->shape.rank - 1).shape);
@@ -40,7 +40,7 @@ static double identity_of(Function combine, Type type) {
 
 // The axis becomes two: blocks, and the `size` elements of each.
 static Node *split_axis(Node *x, int axis, int64_t size, double fill) {
-    int64_t before[MAX_RANK] = {0}, after[MAX_RANK] = {0}, length = x->shape.dims[axis];
+    int64_t before[MAX_RANK] = {}, after[MAX_RANK] = {}, length = x->shape.dims[axis];
     after[axis] = round_up(length, size) - length;
     Shape shape = with_new_axis(x->shape, axis, divide_up(length, size));
     shape.dims[axis + 1] = size;

@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-enum { MOST_NODES = 24, MOST_OTHER_OPERANDS = 3 };
+constexpr int MOST_NODES = 24;
+constexpr int MOST_OTHER_OPERANDS = 3;
 
 // The nodes that lead to one, element by element, and how often those read each other.
 typedef struct {
@@ -47,9 +48,9 @@ static int by_id(const void *left, const void *right) {
 }
 
 Approach layer_before(Node *last) {
-    Trail trail, after = {0};
+    Trail trail, after = {};
     if (last->is_constant || !follow_back(last, &trail))
-        return (Approach){0};
+        return (Approach){};
     Trail sorted = trail;
     qsort(sorted.nodes, (size_t)sorted.count, sizeof(Node *), by_id);
     int first = sorted.count - 1;
@@ -68,14 +69,14 @@ Approach layer_before(Node *last) {
         if (i > first && !following)
             continue;
         if (node->users != trail.uses[place_in(&trail, node)])
-            return (Approach){0};
+            return (Approach){};
         after.nodes[after.count++] = node;
         other_operands += others;
         approach.has_other_operands |= others > 0;
         approach.is_reshaped |= node->op == OP_RESHAPE;
         approach.is_slow |= node->op == OP_ELEMENTWISE && is_slow_function(node->function);
     }
-    return other_operands <= MOST_OTHER_OPERANDS ? approach : (Approach){0};
+    return other_operands <= MOST_OTHER_OPERANDS ? approach : (Approach){};
 }
 
 static bool is_pointwise(const Problem *problem) {
@@ -100,7 +101,7 @@ Node *stage_before(Node *product, Problem *problem) {
     Approach approach = layer_before(input);
     Node *stage = approach.layer;
     if (!stage || stage->op != OP_CONV || !stage->decision || approach.has_other_operands || approach.is_reshaped)
-        return NULL;
+        return nullptr;
     const Problem *before = &stage->decision->problem;
     if (is_pointwise(problem) && is_depthwise(before)) {
         problem->stage_taps = problem_taps(before);
@@ -108,23 +109,23 @@ Node *stage_before(Node *product, Problem *problem) {
     } else if (is_depthwise(problem) && can_expand(before, problem)) {
         problem->stage_inputs = before->inputs;
     } else {
-        return NULL;
+        return nullptr;
     }
     problem->has_slow_stage = approach.is_slow;
     return stage;
 }
 
 Node *pool_before(Node *product, Problem *problem) {
-    enum { MOST_TAPS = 9 };
+    constexpr int MOST_TAPS = 9;
     Approach approach = layer_before(product->inputs[0]);
     Node *pool = approach.layer;
     if (!pool || approach.has_other_operands || pool->op != OP_REDUCE || !is_pointwise(problem) ||
         !problem->has_channels_last_input || problem->precision > PRECISION_FP16)
-        return NULL;
+        return nullptr;
     const Node *image = pool->inputs[0];
     int64_t taps = shape_count(image->shape) / shape_count(pool->shape);
     if (taps > MOST_TAPS || image->op != OP_VIEW)
-        return NULL;
+        return nullptr;
     problem->pool_taps = taps;
     problem->pooled_pixels = shape_count(image->inputs[0]->shape) / problem->inputs;
     return pool;

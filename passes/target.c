@@ -21,8 +21,7 @@ static MethodChoice cautious_method(const Problem *problem) {
 }
 
 // Whole warps, along the axis that is contiguous in memory.
-static void wide_local_size(Work work, const int64_t *range, int *local) {
-    (void)range;
+static void wide_local_size(Work work, const int64_t *, int *local) {
     set_size(local, work == WORK_OTHER ? 128 : 16, work == WORK_OTHER ? 1 : 8, 1);
 }
 
@@ -49,14 +48,10 @@ static const Architecture nvidia = {
 };
 // clang-format on
 
-#define MIDGARD(name, product)                                                                                         \
-    { name, product " (Midgard)", &midgard, early_mali_method, false, false }
-#define BIFROST(name, product)                                                                                         \
-    { name, product " (Bifrost)", &bifrost, early_mali_method, true, false }
-#define VALHALL(name, product)                                                                                         \
-    { name, product " (Valhall)", &valhall, late_mali_method, true, false }
-#define FIFTH(name, product)                                                                                           \
-    { name, product " (5th generation)", &fifth_generation, late_mali_method, true, true }
+#define MIDGARD(name, product) {name, product " (Midgard)", &midgard, early_mali_method, false, false}
+#define BIFROST(name, product) {name, product " (Bifrost)", &bifrost, early_mali_method, true, false}
+#define VALHALL(name, product) {name, product " (Valhall)", &valhall, late_mali_method, true, false}
+#define FIFTH(name, product) {name, product " (5th generation)", &fifth_generation, late_mali_method, true, true}
 
 // clang-format off
 static const Target targets[] = {
@@ -66,7 +61,7 @@ static const Target targets[] = {
     VALHALL("valhall", "Mali-G57 to G715"),
     FIFTH("5thgen", "Mali-G620 and later"),
     {"adreno", "Qualcomm Adreno", &any_gpu, cautious_method, true, false},
-    {"nvidia", "NVIDIA, from Ampere on", &nvidia, NULL, false, false},
+    {"nvidia", "NVIDIA, from Ampere on", &nvidia, nullptr, false, false},
     {"cpu", "a CPU, through PoCL", &cpu, cpu_method, false, false},
     MIDGARD("t604", "Mali-T604"), MIDGARD("t628", "Mali-T628"), MIDGARD("t720", "Mali-T720"),
     MIDGARD("t760", "Mali-T760"), MIDGARD("t820", "Mali-T820"), MIDGARD("t830", "Mali-T830"),
@@ -90,7 +85,7 @@ static const char *const device_names[][2] = {
 };
 // clang-format on
 
-int target_count(void) {
+int target_count() {
     return COUNT_OF(targets);
 }
 
@@ -102,7 +97,7 @@ static const Target *target_named(const char *name) {
     for (int i = 0; i < COUNT_OF(targets); i++)
         if (strcasecmp(targets[i].name, name) == 0)
             return &targets[i];
-    return NULL;
+    return nullptr;
 }
 
 const Target *target_find(Context *context, const char *name) {
@@ -120,7 +115,7 @@ static const Target *mali_product(const char *device_name) {
     const char *model = strchr(device_name, '-');
     if (!model || !isalpha((unsigned char)model[1]) ||
         !(strstr(device_name, "Mali-") || strstr(device_name, "Immortalis-")))
-        return NULL;
+        return nullptr;
     char name[8];
     snprintf(name, sizeof name, "%.*s", 1 + (int)strspn(model + 2, "0123456789"), model + 1);
     return target_named(name);

@@ -47,22 +47,22 @@ typedef struct {
     bool has_activations;      // instructions for them: see kernels/prelude.cl
     bool fuses_by_cost;        // the cost model may make chains, and put pools inside convolutions
     Instruction instructions[PRECISION_COUNT];
-    const char *offline_extensions; // that a SPIR-V module may rely on, separated by spaces; or NULL
+    const char *offline_extensions; // that a SPIR-V module may rely on, separated by spaces; or null
     Machine machine;
 
     // The default schedules. Where there are no tiles, the cost model's first choice is the default.
     const Tile *product_tiles, *direct_tiles, *depthwise_tiles; // by Precision
     Schedule (*preferred_schedule)(const Problem *problem,
-                                   Method method); // the fields that it sets come first; or NULL
+                                   Method method); // the fields that it sets come first; or null
     bool interleaves_int8, fuses_by_rule;
     void (*choose_local_size)(Work work, const int64_t *range, int *local);
-    const NamedLocalSize *named_local_size; // or NULL
+    const NamedLocalSize *named_local_size; // or null
 } Architecture;
 
 typedef struct Target {
     const char *name, *description;
     const Architecture *architecture;
-    MethodChoice (*choose_method)(const Problem *problem); // of a float convolution; NULL leaves it to the cost model
+    MethodChoice (*choose_method)(const Problem *problem); // of a float convolution; null leaves it to the cost model
     bool weights_in_images;
     bool multiplies_blocks; // so the tuner tries block=1
 } Target;
@@ -79,9 +79,9 @@ static inline void set_size(int *local, int x, int y, int z) {
 }
 
 // The least that OpenCL 1.2 promises, so that a plan runs on any device with images.
-enum { MAX_IMAGE_SIDE = 8192 };
+constexpr int MAX_IMAGE_SIDE = 8192;
 
-int target_count(void);
+int target_count();
 const Target *target_at(int index);
 // In any letter case. Fails with a suggestion.
 const Target *target_find(Context *context, const char *name);

@@ -3,7 +3,9 @@
 
 #include "support/integers.h"
 
-enum { LANES = 16, PIXELS = 6, WINDOW_PIXELS = 4 };
+constexpr int LANES = 16;
+constexpr int PIXELS = 6;
+constexpr int WINDOW_PIXELS = 4;
 
 MethodChoice cpu_method(const Problem *problem) {
     if (allows_method(problem, METHOD_WINOGRAD) && problem->inputs >= 32 && problem->outputs >= 24 &&
@@ -57,7 +59,7 @@ static Schedule cpu_schedule(const Problem *problem, Method method) {
 // The length of a group along `axis`. PoCL gives its first thread one group more than its share, so a few would be
 // shared out unevenly.
 static int group_length(const int64_t *range, int axis, int longest) {
-    enum { FEWEST_GROUPS = 24 };
+    constexpr int FEWEST_GROUPS = 24;
     int64_t length = min64(max64(range[0] * range[1] * range[2] / FEWEST_GROUPS, 1), longest);
     return (int)divide_up(range[axis], max64(divide_up(range[axis], length), 1));
 }

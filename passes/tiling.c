@@ -3,7 +3,8 @@
 #include "support/integers.h"
 
 // Tiles of up to 8 inputs are accurate enough in fp32.
-enum { LONGEST_TRANSFORM = 8, LONGEST_HALF_TRANSFORM = 4 };
+constexpr int LONGEST_TRANSFORM = 8;
+constexpr int LONGEST_HALF_TRANSFORM = 4;
 
 WinogradTiling winograd_tiling(const Problem *problem, const Schedule *schedule, const Architecture *architecture) {
     WinogradTiling tiling = {.tiles = problem->images, .is_half = problem->precision == PRECISION_FP16};
@@ -18,7 +19,7 @@ WinogradTiling winograd_tiling(const Problem *problem, const Schedule *schedule,
     int64_t tile_bytes = (problem->inputs + problem->outputs) * tiling.inputs[0] * tiling.inputs[1];
     tile_bytes *= tiling.is_half ? 2 : 4;
     // Each band reads all the weights again, so it is never very short.
-    enum { SHORTEST_BAND = 96 };
+    constexpr int SHORTEST_BAND = 96;
     int64_t fitting = max64(architecture->scratch_bytes / tile_bytes / SHORTEST_BAND, 1) * SHORTEST_BAND;
     tiling.bands = is_whole_winograd(schedule) ? 1 : divide_up(tiling.tiles, fitting);
     tiling.band_tiles =
@@ -111,7 +112,7 @@ WindowTiling window_tiling(const Problem *problem, const Schedule *schedule, con
     tiling.range[0] = divide_up(tiling.channels, schedule->n0);
     tiling.range[1] = divide_up(problem->size[WIDTH], schedule->m0);
     tiling.range[2] = problem->images * divide_up(problem->size[HEIGHT], schedule->h0);
-    enum { LONGEST_UNROLLED = 11 };
+    constexpr int LONGEST_UNROLLED = 11;
     for (int axis = 0; axis < 2; axis++) {
         int64_t kernel = problem->kernel[HEIGHT + axis], stride = problem->strides[HEIGHT + axis];
         int64_t dilation = problem->dilations[HEIGHT + axis], outputs = axis ? schedule->m0 : schedule->h0;
@@ -158,16 +159,16 @@ static const char *instruction_fault(const Problem *problem, const Schedule *sch
     if (schedule->instruction >= INSTRUCTION_DOT && slides_window(schedule))
         return "a sliding window has no dot or matrix form";
     switch ((Instruction)schedule->instruction) {
-    case INSTRUCTION_FMA: return NULL;
+    case INSTRUCTION_FMA: return nullptr;
     case INSTRUCTION_HALF:
         if (!is_half || schedule->stage)
             return "instruction=half needs fp16 operands and stage=0";
         return schedule->n0 % 2 || (schedule->method != METHOD_DEPTHWISE && schedule->k0 % 2)
                    ? "instruction=half needs even n0 and k0"
-                   : NULL;
+                   : nullptr;
     case INSTRUCTION_DOT:
         return is_int8 && schedule->k0 % 4 == 0 && schedule->n0 % 4 == 0
-                   ? NULL
+                   ? nullptr
                    : "instruction=dot needs int8 operands, and n0 and k0 in fours";
     case INSTRUCTION_MATRIX:
         if (!is_int8 && !is_half)
@@ -176,9 +177,9 @@ static const char *instruction_fault(const Problem *problem, const Schedule *sch
             return "instruction=matrix needs a k0 of 16 bytes, and a stage of 4 such steps for each split";
         return schedule->m0 % 2 || schedule->n0 % 4 || schedule->local[0] % 8 || schedule->local[1] % 4
                    ? "instruction=matrix needs m0 in twos, n0 in fours, and a local size in blocks of 8x4"
-                   : NULL;
+                   : nullptr;
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *product_fault(const Problem *problem, const Schedule *schedule, const Architecture *architecture) {
@@ -208,7 +209,7 @@ static const char *product_fault(const Problem *problem, const Schedule *schedul
     if (schedule->fuse &&
         (!problem->stage_taps || schedule->interleave || schedule->widen || problem->inputs % schedule->k0))
         return "fuse=1 needs a depthwise convolution before, interleave=0, widen=0, and a k0 that divides the channels";
-    return NULL;
+    return nullptr;
 }
 
 static const char *window_fault(const Problem *problem, const Schedule *schedule, const Architecture *architecture) {
@@ -223,7 +224,7 @@ static const char *window_fault(const Problem *problem, const Schedule *schedule
         return "k0 must divide the input channels";
     if (schedule->instruction == INSTRUCTION_HALF && tiling.unrolled[0] * tiling.unrolled[1] * schedule->k0 > 32)
         return "a run of half FMAs is at most 32 long";
-    return tiling.span[0] > 64 || tiling.span[1] > 64 ? "the window is too wide for this m0 and h0" : NULL;
+    return tiling.span[0] > 64 || tiling.span[1] > 64 ? "the window is too wide for this m0 and h0" : nullptr;
 }
 
 const char *schedule_fault(const Problem *problem, const Schedule *schedule, const Architecture *architecture) {

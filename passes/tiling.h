@@ -68,5 +68,5 @@ static inline bool is_whole_winograd(const Schedule *schedule) {
     return schedule->method == METHOD_WINOGRAD && schedule->whole == 1;
 }
 
-// Why the schedule cannot run the problem, or NULL if it can.
+// Why the schedule cannot run the problem, or null if it can.
 const char *schedule_fault(const Problem *problem, const Schedule *schedule, const Architecture *architecture);

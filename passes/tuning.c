@@ -75,7 +75,7 @@ const Tuning *tuning_read(Context *context, const char *path) {
 }
 
 Schedule tuning_find(const Tuning *tuning, const char *key) {
-    const Entry *found = NULL;
+    const Entry *found = nullptr;
     if (tuning && tuning->entries.count)
         found = bsearch(&(Entry){.key = key}, tuning->entries.items, (size_t)tuning->entries.count, sizeof(Entry),
                         compare_entries);

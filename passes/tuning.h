@@ -8,5 +8,5 @@
 typedef struct Tuning Tuning;
 
 const Tuning *tuning_read(Context *context, const char *path);
-// The fields that the file forces for `key`: none, if it has no such line or `tuning` is NULL.
+// The fields that the file forces for `key`: none, if it has no such line or `tuning` is null.
 Schedule tuning_find(const Tuning *tuning, const char *key);

@@ -16,7 +16,7 @@ static void lower_relu(Call *call) {
 static Node *apply_bound(const Call *call, Function function, Node *x, const char *attribute, int index) {
     if (has_attribute(call, attribute))
         return ir_binary(function, x, ir_like(x, attribute_real(call, attribute, 0)));
-    return has_input(call, index) ? ir_binary(function, x, ir_reshape(input(call, index), (Shape){0})) : x;
+    return has_input(call, index) ? ir_binary(function, x, ir_reshape(input(call, index), (Shape){})) : x;
 }
 
 static void lower_clip(Call *call) {

@@ -48,7 +48,7 @@ static void lower_reciprocal(Call *call) {
     set_output(call, 0, ir_divide(ir_like(x, 1), x));
 }
 
-// NULL unless the exponent is one for which there is something cheaper and more exact than pow.
+// null unless the exponent is one for which there is something cheaper and more exact than pow.
 static Node *simple_power(Node *base, double exponent) {
     if (exponent == 0.5 && type_is_float(base->type))
         return ir_unary(FN_SQRT, base);
@@ -56,7 +56,7 @@ static Node *simple_power(Node *base, double exponent) {
         return ir_multiply(base, base);
     if (exponent == 3)
         return ir_multiply(ir_multiply(base, base), base);
-    return exponent == 1 ? base : NULL;
+    return exponent == 1 ? base : nullptr;
 }
 
 static Node *power_in(Type type, Node *base, Node *exponent) {
@@ -144,10 +144,9 @@ static void lower_bit_cast(Call *call) {
     set_output(call, 0, ir_bitcast(input(call, 0), element_type(call->context, attribute_integer(call, "to", 0))));
 }
 
-#define UNARY(operator_name, function)                                                                                 \
-    { .name = (operator_name), .lower = lower_unary, .variant = (function) }
+#define UNARY(operator_name, function) {.name = (operator_name), .lower = lower_unary, .variant = (function)}
 #define BINARY(operator_name, lowering, function)                                                                      \
-    { .name = (operator_name), .lower = (lowering), .attributes = "axis broadcast", .variant = (function) }
+    {.name = (operator_name), .lower = (lowering), .attributes = "axis broadcast", .variant = (function)}
 
 static const char cast_limits[] = "not to or from strings; narrow types only as the source, in weights";
 

@@ -6,7 +6,7 @@
 #include <math.h>
 
 enum { INPUT_QUERY, INPUT_KEY, INPUT_VALUE, INPUT_MASK, INPUT_PAST_KEY, INPUT_PAST_VALUE, INPUT_KEY_COUNTS };
-enum { STAGE_COUNT = 4 }; // of the scores, as `qk_matmul_output_mode` numbers them
+constexpr int STAGE_COUNT = 4; // of the scores, as `qk_matmul_output_mode` numbers them
 
 // [batch, heads, sequence, size], from that or from [batch, sequence, heads * size].
 static Node *split_heads(const Call *call, Node *x, const char *heads_attribute) {
@@ -43,20 +43,20 @@ static Node *padded_mask(const Call *call, const Node *scores) {
     Node *mask = input(call, INPUT_MASK);
     mask = mask->type == TYPE_BOOL ? mask : ir_cast(mask, scores->type);
     int last = mask->shape.rank - 1;
-    int64_t before[MAX_RANK] = {0}, after[MAX_RANK] = {0};
+    int64_t before[MAX_RANK] = {}, after[MAX_RANK] = {};
     if (last >= 0 && call->opset >= 24)
         after[last] = scores->shape.dims[3] - mask->shape.dims[last];
     return ir_pad(mask, before, after, PAD_CONSTANT, ir_like(mask, mask->type == TYPE_BOOL ? 0 : -INFINITY));
 }
 
-// Adds a condition. NULL is always true.
+// Adds a condition. null is always true.
 static Node *both(Node *so_far, Node *condition) {
     return so_far ? ir_binary(FN_AND, so_far, condition) : condition;
 }
 
-// Which keys each query may see by its place in the sequence; NULL if all.
+// Which keys each query may see by its place in the sequence; null if all.
 static Node *visible_by_place(const Call *call, const Node *scores) {
-    Node *keys = places_along(scores, 3), *queries = places_along(scores, 2), *visible = NULL;
+    Node *keys = places_along(scores, 3), *queries = places_along(scores, 2), *visible = nullptr;
     if (has_input(call, INPUT_PAST_KEY))
         queries = shift_by(queries, (double)input(call, INPUT_PAST_KEY)->shape.dims[2]);
     if (has_input(call, INPUT_KEY_COUNTS)) {
@@ -74,7 +74,7 @@ static Node *visible_by_place(const Call *call, const Node *scores) {
     return visible;
 }
 
-// A NULL bias is zero.
+// A null bias is zero.
 static Node *apply_masks(Node *scores, Node *bias, Node *visible) {
     Node *masked = bias ? ir_add(scores, bias) : scores;
     return require_shape(visible ? choose(visible, masked, ir_like(scores, -INFINITY)) : masked, scores->shape,
@@ -89,16 +89,16 @@ static Node *cap_scores(const Call *call, Node *scores) {
 // Fills in the stages after the first, which is the product of queries and keys.
 static void weigh_keys(const Call *call, Node **stages) {
     Node *visible = visible_by_place(call, stages[0]),
-         *bias = has_input(call, INPUT_MASK) ? padded_mask(call, stages[0]) : NULL;
+         *bias = has_input(call, INPUT_MASK) ? padded_mask(call, stages[0]) : nullptr;
     if (bias && bias->type == TYPE_BOOL) {
         visible = both(visible, bias);
-        bias = NULL;
+        bias = nullptr;
     }
     Node *unmasked = bias ? both(visible, logical_not(ir_binary(FN_EQUAL, bias, ir_like(bias, -INFINITY)))) : visible;
     // Opsets 23 and 24 were published with the mask before the cap, and numbered the stages in that order.
     if (call->opset < 25 && has_output(call, 3)) {
         stages[1] = apply_masks(stages[0], bias, visible);
-        stages[2] = apply_masks(cap_scores(call, stages[1]), NULL, unmasked);
+        stages[2] = apply_masks(cap_scores(call, stages[1]), nullptr, unmasked);
     } else {
         stages[1] = cap_scores(call, stages[0]);
         stages[2] = apply_masks(stages[1], bias, visible);

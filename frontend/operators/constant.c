@@ -10,9 +10,9 @@ static Value constant_value(const Call *call) {
     const Onnx__AttributeProto *dense = find_attribute(call, "value", ATTRIBUTE(TENSOR));
     const Onnx__AttributeProto *sparse = find_attribute(call, "sparse_value", ATTRIBUTE(SPARSE_TENSOR));
     if (dense && dense->t)
-        return stored_value(dense->t, NULL);
+        return stored_value(dense->t, nullptr);
     if (sparse && sparse->sparse_tensor)
-        return stored_value(NULL, sparse->sparse_tensor);
+        return stored_value(nullptr, sparse->sparse_tensor);
     if (has_attribute(call, "value_float"))
         return tensor_value(ir_scalar(call->graph, TYPE_F32, attribute_real(call, "value_float", 0)));
     if (has_attribute(call, "value_int"))
@@ -40,7 +40,7 @@ static void lower_constant_of_shape(Call *call) {
     load_value(call->site->scope->importer, &value);
     input(call, 0);
     value.tensor =
-        ir_broadcast(ir_reshape(value.tensor, (Shape){0}), shape_from_integers(call, input_integers(call, 0)));
+        ir_broadcast(ir_reshape(value.tensor, (Shape){}), shape_from_integers(call, input_integers(call, 0)));
     set_output_value(call, 0, value);
 }
 
@@ -52,7 +52,7 @@ static void lower_shape(Call *call) {
     const Shape *shape = &input(call, 0)->shape;
     int64_t start = clamp_axis(attribute_integer(call, "start", 0), shape->rank);
     int64_t end = clamp_axis(attribute_integer(call, "end", shape->rank), shape->rank);
-    Integers sizes = {0};
+    Integers sizes = {};
     for (int64_t axis = start; axis < end; axis++)
         PUSH(call->context, sizes, shape->dims[axis]);
     set_output(call, 0, integer_vector(call->graph, sizes.items, sizes.count));
@@ -78,7 +78,7 @@ static double count_integer_steps(const Call *call) {
 }
 
 static void lower_range(Call *call) {
-    Node *start = ir_reshape(input(call, 0), (Shape){0}), *delta = ir_reshape(input(call, 2), (Shape){0});
+    Node *start = ir_reshape(input(call, 0), (Shape){}), *delta = ir_reshape(input(call, 2), (Shape){});
     check_same_type(start, input(call, 1));
     if (input_real(call, 2, 0) == 0)
         fail(call->context, "its step is zero");
@@ -93,7 +93,7 @@ static void lower_non_zero(Call *call) {
     Node *x = input(call, 0);
     Integers positions = nonzero_positions(x);
     Shape shape = x->shape.rank ? x->shape : SHAPE(1);
-    Integers coordinates = {0};
+    Integers coordinates = {};
     for (int axis = 0; axis < shape.rank; axis++)
         for (int i = 0; i < positions.count; i++)
             PUSH(call->context, coordinates,

@@ -4,11 +4,11 @@
 #include "ir/check.h"
 
 static bool is_true(Node *condition, const char *role) {
-    return element_integer(condition->type, known_data(ir_reshape(condition, (Shape){0}), role), 0);
+    return element_integer(condition->type, known_data(ir_reshape(condition, (Shape){}), role), 0);
 }
 
 static ValueList lower_branch(const Call *call, bool condition) {
-    return lower_subgraph(call, condition ? "then_branch" : "else_branch", (ValueList){0}, call->output_count);
+    return lower_subgraph(call, condition ? "then_branch" : "else_branch", (ValueList){}, call->output_count);
 }
 
 static bool are_alike(Value a, Value b) {
@@ -17,9 +17,9 @@ static bool are_alike(Value a, Value b) {
 }
 
 static void lower_if(Call *call) {
-    Node *condition = ir_reshape(input(call, 0), (Shape){0});
+    Node *condition = ir_reshape(input(call, 0), (Shape){});
     ValueList results = lower_branch(call, !condition->is_constant || is_true(condition, "the condition"));
-    ValueList others = condition->is_constant ? (ValueList){0} : lower_branch(call, false);
+    ValueList others = condition->is_constant ? (ValueList){} : lower_branch(call, false);
     for (int i = 0; i < others.count; i++) {
         if (!are_alike(results.items[i], others.items[i]))
             fail_as_unknown(condition, "its branches differ in shape, so the condition");
@@ -56,9 +56,9 @@ static void finish_pass(Context *context, Unrolling *unrolling, const Value *res
 
 // Returns the condition for another pass.
 static Node *lower_loop_pass(const Call *call, Unrolling *unrolling, int64_t pass) {
-    ValueList inputs = {0};
+    ValueList inputs = {};
     PUSH(call->context, inputs, tensor_value(integer_scalar(call->graph, pass)));
-    Shape condition_shape = has_input(call, 1) ? input(call, 1)->shape : (Shape){0};
+    Shape condition_shape = has_input(call, 1) ? input(call, 1)->shape : (Shape){};
     PUSH(call->context, inputs, tensor_value(filled(call->graph, TYPE_BOOL, condition_shape, 1)));
     for (int i = 0; i < unrolling->state.count; i++)
         PUSH(call->context, inputs, unrolling->state.items[i]);
@@ -112,7 +112,7 @@ static NodeList scan(const Call *call, NodeList operands) {
     int state_count = unrolling.state.count;
     for (int i = 0; i < state_count; i++)
         unrolling.state.items[i] = tensor_value(operands.items[i]);
-    NodeList scanned = {0}, results = {0};
+    NodeList scanned = {}, results = {};
     for (int i = 0; i < scanned_count; i++) {
         PUSH(call->context, scanned, scanned_input(call, operands.items[state_count + i], i));
         if (scanned.items[i]->shape.dims[0] != scanned.items[0]->shape.dims[0])
@@ -121,7 +121,7 @@ static NodeList scan(const Call *call, NodeList operands) {
     int64_t length = scanned.items[0]->shape.dims[0];
     // With nothing to scan, one pass over zeros tells the shapes.
     for (int64_t pass = 0; pass < length || pass == 0; pass++) {
-        ValueList inputs = {0};
+        ValueList inputs = {};
         for (int i = 0; i < state_count; i++)
             PUSH(call->context, inputs, unrolling.state.items[i]);
         for (int i = 0; i < scanned.count; i++)
@@ -145,7 +145,7 @@ static void lower_batched_scan(Call *call) {
              "sequence_lens and empty batches are not supported; export the model with opset 9 or later");
     NodeList *results = NEW_ARRAY(call->context, NodeList, call->output_count);
     for (int64_t sample = 0; sample < batch; sample++) {
-        NodeList operands = {0};
+        NodeList operands = {};
         for (int i = 1; i < call->input_count; i++)
             PUSH(call->context, operands, pick(input(call, i), 0, sample));
         NodeList outputs = scan(call, operands);
@@ -161,7 +161,7 @@ static void lower_scan(Call *call) {
         lower_batched_scan(call);
         return;
     }
-    NodeList operands = {0};
+    NodeList operands = {};
     for (int i = 0; i < call->input_count; i++)
         PUSH(call->context, operands, input(call, i));
     NodeList results = scan(call, operands);

@@ -19,7 +19,7 @@ Node *convolution(const Call *call, Node *x, Node *weights) {
         conv.strides[i] = windows.along[i].stride;
         conv.dilations[i] = windows.along[i].dilation;
     }
-    return ir_conv(pad_for_windows(x, &windows, NULL), weights, conv);
+    return ir_conv(pad_for_windows(x, &windows, nullptr), weights, conv);
 }
 
 static void lower_conv(Call *call) {
@@ -63,7 +63,7 @@ static Node *split_phases(Node *weights, int axis, Window window) {
 
 // [channels, outputs / groups, kernel...] -> [groups, phases..., outputs / groups, channels / groups, taps...]
 static Node *phase_weights(Node *weights, int64_t groups, const Windows *windows) {
-    int rank = windows->rank, order[MAX_RANK] = {0};
+    int rank = windows->rank, order[MAX_RANK] = {};
     weights = reshape_axes(weights, 0, 1, SHAPE(groups, weights->shape.dims[0] / groups));
     for (int i = 0; i < rank; i++) {
         weights = split_phases(weights, 3 + 2 * i, windows->along[i]);
@@ -115,7 +115,7 @@ static void lower_conv_transpose(Call *call) {
         starts[i] = max64(first, 0);
         counts[i] = end - first;
     }
-    x = pad_for_windows(x, &padding, NULL);
+    x = pad_for_windows(x, &padding, nullptr);
     for (int i = 0; i < rank; i++)
         x = ir_slice(x, 2 + i, starts[i], counts[i], 1);
     Node *y = ir_conv(x, weights, conv);

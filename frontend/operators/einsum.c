@@ -7,8 +7,9 @@
 
 // The axes of an ellipsis have the first labels, and the letters follow in ASCII order. An equation without "->" has
 // its result in this same order.
-enum { FIRST_LETTER = MAX_RANK, LABEL_COUNT = FIRST_LETTER + 2 * 26 };
-_Static_assert(LABEL_COUNT <= 64, "a LabelSet has a bit for each label");
+constexpr int FIRST_LETTER = MAX_RANK;
+constexpr int LABEL_COUNT = FIRST_LETTER + 2 * 26;
+static_assert(LABEL_COUNT <= 64, "a LabelSet has a bit for each label");
 
 typedef uint64_t LabelSet;
 
@@ -44,7 +45,7 @@ static int find_label(const Term *term, int label) {
     return axis;
 }
 
-static _Noreturn void fail_to_fit(const Equation *equation) {
+[[noreturn]] static void fail_to_fit(const Equation *equation) {
     fail(equation->context, "the equation '%s' does not fit its inputs", equation->text);
 }
 
@@ -61,7 +62,7 @@ static int letter_label(char letter) {
 }
 
 static Term parse_term(const Equation *equation, const char *text, size_t length, int ellipsis_rank) {
-    Term term = {0};
+    Term term = {};
     for (size_t i = 0; i < length; i++) {
         if (strncmp(text + i, "...", 3) == 0) {
             for (int label = FIRST_LETTER - ellipsis_rank; label < FIRST_LETTER; label++)
@@ -94,7 +95,7 @@ static Term parse_input(Equation *equation, const char *text, size_t length, Nod
 }
 
 static Term parse_result(const Equation *equation, const char *text) {
-    Term result = {0};
+    Term result = {};
     for (int label = 0; label < LABEL_COUNT; label++)
         if (label < FIRST_LETTER ? equation->uses[label] > 0 : !*text && equation->uses[label] == 1)
             add_label(equation, &result, label);
@@ -158,7 +159,7 @@ static int64_t append_labels(const Equation *equation, Term *term, const Term *s
 
 // The term's tensor with the axes of `layout`; those that it lacks have size 1.
 static Node *arrange(const Term *term, const Term *layout) {
-    int order[MAX_RANK] = {0}, count = 0;
+    int order[MAX_RANK] = {}, count = 0;
     Shape shape = {.rank = layout->count};
     for (int axis = 0; axis < layout->count; axis++) {
         shape.dims[axis] = 1;
@@ -174,7 +175,7 @@ static Term multiply_terms(const Equation *equation, Term a, Term b, LabelSet ke
     a = sum_all_but(a, kept | labels_of(&b));
     b = sum_all_but(b, kept | labels_of(&a));
     LabelSet shared = labels_of(&a) & labels_of(&b), summed = shared & ~kept;
-    Term left = {0}, right = {0};
+    Term left = {}, right = {};
     int64_t batch = append_labels(equation, &left, &a, shared & kept);
     right = left;
     int64_t rows = append_labels(equation, &left, &a, ~shared);

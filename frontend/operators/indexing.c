@@ -5,14 +5,14 @@
 #include "ir/evaluate.h"
 
 // Constant indices up to this many are looked at.
-enum { MAX_CHECKED_INDICES = 1 << 16 };
+constexpr int MAX_CHECKED_INDICES = 1 << 16;
 
 // Returns the indices if they are known, none of them negative, and refuses one that is out of range.
 static Integers check_known_indices(Node *indices, int64_t size) {
     Context *context = indices->graph->context;
     if (indices->type != TYPE_I32 && indices->type != TYPE_I64)
         fail(context, "indices must be int32 or int64, not %s", type_name(indices->type));
-    Integers known = {0};
+    Integers known = {};
     int64_t count = shape_count(indices->shape);
     for (int64_t i = 0; indices->is_constant && count <= MAX_CHECKED_INDICES && i < count; i++) {
         int64_t index = element_integer(indices->type, ir_constant_data(indices), i);
@@ -40,7 +40,7 @@ static void lower_gather(Call *call) {
     bool is_slice = known.count > 0;
     for (int i = 1; i < known.count; i++)
         is_slice &= known.items[i] - known.items[i - 1] == step;
-    Node *slice = is_slice ? ir_slice(data, axis, known.items[0], known.count, step) : NULL;
+    Node *slice = is_slice ? ir_slice(data, axis, known.items[0], known.count, step) : nullptr;
     set_output(call, 0, slice ? reshape_axes(slice, axis, axis + 1, indices->shape) : take(data, indices, axis));
 }
 
@@ -92,7 +92,7 @@ static FlatIndexing flatten_coordinates(Node *data, Node *coordinates, int64_t b
     if (!fits)
         fail(context, "cannot index %s with %s", describe(data), describe(coordinates));
     int begin = (int)batch_rank, end = begin + (int)coordinates->shape.dims[last];
-    Shape outer = shape_splice(context, coordinates->shape, last, last + 1, (Shape){0});
+    Shape outer = shape_splice(context, coordinates->shape, last, last + 1, (Shape){});
     Node *flat = filled(data->graph, coordinates->type, outer, 0);
     for (int axis = begin; axis < end; axis++) {
         Node *coordinate = pick(coordinates, last, axis - begin);
@@ -137,12 +137,12 @@ static void lower_scatter_elements(Call *call) {
     Node *data = input(call, 0), *indices = input(call, 1);
     int axis = elements_axis(call);
     check_updates(call, indices->shape);
-    int64_t before[MAX_RANK] = {0}, after[MAX_RANK] = {0};
+    int64_t before[MAX_RANK] = {}, after[MAX_RANK] = {};
     for (int other = 0; other < data->shape.rank; other++)
         after[other] = other == axis ? 0 : data->shape.dims[other] - indices->shape.dims[other];
     // The indices that are added are out of range, so their updates are skipped.
     indices = ir_pad(indices, before, after, PAD_CONSTANT, ir_like(indices, (double)data->shape.dims[axis]));
-    Node *updates = ir_pad(input(call, 2), before, after, PAD_CONSTANT, NULL);
+    Node *updates = ir_pad(input(call, 2), before, after, PAD_CONSTANT, nullptr);
     set_output(call, 0, scatter(call, data, indices, updates, axis));
 }
 

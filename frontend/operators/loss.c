@@ -9,7 +9,7 @@ static Node *negative_log_likelihood(const Call *call, Node *logarithms) {
     check_float(logarithms);
     check_axis(logarithms, 1);
     Node *labels =
-        require_shape(input(call, 1), shape_splice(call->context, logarithms->shape, 1, 2, (Shape){0}), "the labels");
+        require_shape(input(call, 1), shape_splice(call->context, logarithms->shape, 1, 2, (Shape){}), "the labels");
     Node *picked = widen_half(drop_axes(ir_gather(logarithms, insert_axis(labels, 1), 1), 1U << 1));
     Node *weights =
         has_input(call, 2)

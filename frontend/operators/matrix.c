@@ -6,7 +6,7 @@
 #include <math.h>
 
 // Each step of the elimination is a few launches.
-enum { MAX_DETERMINANT_SIZE = 64 };
+constexpr int MAX_DETERMINANT_SIZE = 64;
 
 static void lower_matmul(Call *call) {
     set_output(call, 0, ir_cast(numpy_matmul(input(call, 0), input(call, 1)), input(call, 0)->type));
@@ -53,7 +53,7 @@ static Node *diagonal_offsets(Node *x) {
 
 static void lower_trilu(Call *call) {
     Node *x = input(call, 0), *offsets = diagonal_offsets(x);
-    Node *diagonal = has_input(call, 1) ? ir_reshape(input(call, 1), (Shape){0}) : ir_like(offsets, 0);
+    Node *diagonal = has_input(call, 1) ? ir_reshape(input(call, 1), (Shape){}) : ir_like(offsets, 0);
     Node *is_kept = attribute_integer(call, "upper", 1) ? ir_binary(FN_LESS_EQUAL, diagonal, offsets)
                                                         : ir_binary(FN_LESS_EQUAL, offsets, diagonal);
     set_output(call, 0, choose(is_kept, x, ir_like(x, 0)));
@@ -96,7 +96,7 @@ static void lower_det(Call *call) {
         x->shape.dims[rank - 1] > MAX_DETERMINANT_SIZE)
         fail(call->context, "expected square matrices of at most %d rows, but got %s", MAX_DETERMINANT_SIZE,
              describe(x));
-    Shape batch = shape_splice(call->context, x->shape, rank - 2, rank, (Shape){0});
+    Shape batch = shape_splice(call->context, x->shape, rank - 2, rank, (Shape){});
     Node *matrices = reshape_axes(widen_half(x), 0, rank - 2, SHAPE(shape_count(batch)));
     Node *determinant = filled(call->graph, matrices->type, SHAPE(shape_count(batch), 1, 1), 1);
     while (matrices->shape.dims[1] > 0)

@@ -6,12 +6,12 @@
 #include "ir/check.h"
 #include "support/integers.h"
 
-enum { PER_TENSOR = -1 };
+constexpr int PER_TENSOR = -1;
 
 // A scale or a zero point, shaped to broadcast over x: a vector runs along `axis`.
 static Node *fit_parameter(Node *parameter, const Node *x, int axis) {
     if (shape_count(parameter->shape) == 1)
-        return ir_reshape(parameter, (Shape){0});
+        return ir_reshape(parameter, (Shape){});
     Context *context = x->graph->context;
     Node *fitted = parameter->shape.rank == 1 && axis >= 0 ? along_axis(parameter, axis, x->shape.rank) : parameter;
     if (axis < 0 || !shape_equal(broadcast_shapes(context, fitted->shape, x->shape), x->shape))
@@ -19,7 +19,7 @@ static Node *fit_parameter(Node *parameter, const Node *x, int axis) {
     return fitted;
 }
 
-// A NULL zero point is zero.
+// A null zero point is zero.
 static Node *dequantize(Node *q, Node *scale, Node *zero, int axis) {
     scale = fit_parameter(scale, q, axis);
     zero = zero ? fit_parameter(zero, q, axis) : ir_like(q, 0);
@@ -41,7 +41,7 @@ static Node *spread_over_blocks(Node *parameter, const Node *x, int axis, int64_
     return ir_slice(reshape_axes(blocks, axis, axis + 2, SHAPE(round_up(size, block))), axis, 0, size, 1);
 }
 
-// Input `index` of a QuantizeLinear or DequantizeLinear, with each value repeated over its block. NULL when absent.
+// Input `index` of a QuantizeLinear or DequantizeLinear, with each value repeated over its block. null when absent.
 static Node *block_parameter(const Call *call, int index) {
     Node *x = input(call, 0), *parameter = optional_input(call, index);
     if (!parameter || attribute_integer(call, "block_size", 0) == 0)
@@ -82,8 +82,8 @@ static Node *quantize_dynamically(Node *x) {
     check_float(x);
     AxisSet all = axis_range(0, x->shape.rank);
     Node *zero = ir_like(x, 0);
-    Node *lowest = ir_binary(FN_MIN, ir_reshape(ir_reduce(FN_MIN, x, all), (Shape){0}), zero);
-    Node *highest = ir_binary(FN_MAX, ir_reshape(ir_reduce(FN_MAX, x, all), (Shape){0}), zero);
+    Node *lowest = ir_binary(FN_MIN, ir_reshape(ir_reduce(FN_MIN, x, all), (Shape){}), zero);
+    Node *highest = ir_binary(FN_MAX, ir_reshape(ir_reduce(FN_MAX, x, all), (Shape){}), zero);
     Node *step = ir_divide(ir_subtract(highest, lowest), ir_like(x, UINT8_MAX));
     Node *scale = choose(ir_binary(FN_EQUAL, lowest, highest), ir_like(x, 1), step);
     Node *zero_point = quantize(ir_unary(FN_NEGATE, lowest), scale, ir_scalar(x->graph, TYPE_U8, 0), PER_TENSOR);
@@ -98,8 +98,8 @@ Node *round_to_bytes(Node *x) {
 static void lower_dynamic_quantize_linear(Call *call) {
     Node *y = quantize_dynamically(input(call, 0));
     set_output(call, 0, y);
-    set_output(call, 1, ir_reshape(y->inputs[1], (Shape){0}));
-    set_output(call, 2, ir_reshape(y->inputs[2], (Shape){0}));
+    set_output(call, 1, ir_reshape(y->inputs[1], (Shape){}));
+    set_output(call, 2, ir_reshape(y->inputs[2], (Shape){}));
 }
 
 // The float32 value of the three inputs from `first` on: a tensor, its scale and its zero point.
@@ -115,11 +115,11 @@ static void set_quantized_output(Call *call, Node *y, int scale, int model) {
     set_output(call, 0, quantize(y, ir_cast(input(call, scale), TYPE_F32), zero, PER_TENSOR));
 }
 
-// The int32 input `index`, which is in units of the product of two scales. NULL when absent.
+// The int32 input `index`, which is in units of the product of two scales. null when absent.
 static Node *real_bias(const Call *call, int index) {
     if (!has_input(call, index))
-        return NULL;
-    Node *first = ir_reshape(input(call, 1), (Shape){0}), *second = input(call, 4), *bias = input(call, index);
+        return nullptr;
+    Node *first = ir_reshape(input(call, 1), (Shape){}), *second = input(call, 4), *bias = input(call, index);
     Node *scale = ir_multiply(first, ir_reshape(second, SHAPE(shape_count(second->shape))));
     return ir_ternary(FN_DEQUANTIZE, bias, ir_cast(scale, TYPE_F32), ir_like(bias, 0));
 }
@@ -237,7 +237,7 @@ static void lower_gather_block_quantized(Call *call) {
     if (input_element(call, 0) == ELEMENT_UINT8) {
         int64_t bits = attribute_bits(call);
         table = unpack_last_axis(table, table->shape.dims[rank - 1] * (8 / bits), bits, "data");
-        zeros = zeros ? unpack_last_axis(zeros, scales->shape.dims[rank - 1], bits, "zero_points") : NULL;
+        zeros = zeros ? unpack_last_axis(zeros, scales->shape.dims[rank - 1], bits, "zero_points") : nullptr;
         middle = 1 << (bits - 1);
     }
     Node *zero =
@@ -276,7 +276,7 @@ static void lower_qlinear_where(Call *call) {
 }
 
 static void lower_qlinear_concat(Call *call) {
-    NodeList parts = {0};
+    NodeList parts = {};
     for (int first = 2; first == 2 || first < call->input_count; first += 3)
         PUSH(call->context, parts, real_input(call, first, PER_TENSOR));
     require_attribute(call, "axis");

@@ -73,7 +73,7 @@ static void lower_cumulative(Call *call) {
     bool is_reversed = attribute_integer(call, "reverse", 0);
     x = is_reversed ? reverse_axis(x, axis) : x;
     if (attribute_integer(call, "exclusive", 0)) {
-        int64_t before[MAX_RANK] = {0}, after[MAX_RANK] = {0};
+        int64_t before[MAX_RANK] = {}, after[MAX_RANK] = {};
         before[axis] = 1;
         Node *shifted = ir_pad(x, before, after, PAD_CONSTANT, ir_like(x, call->variant == FN_MULTIPLY));
         x = ir_slice(shifted, axis, 0, x->shape.dims[axis], 1);
@@ -83,7 +83,7 @@ static void lower_cumulative(Call *call) {
 }
 
 #define REDUCE(operator_name, reduction)                                                                               \
-    { .name = (operator_name), .lower = lower_reduce, .attributes = reduce_attributes, .variant = (reduction) }
+    {.name = (operator_name), .lower = lower_reduce, .attributes = reduce_attributes, .variant = (reduction)}
 
 static const char reduce_attributes[] = "axes keepdims noop_with_empty_axes";
 static const char arg_attributes[] = "axis keepdims select_last_index";

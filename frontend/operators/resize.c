@@ -18,10 +18,10 @@ typedef enum {
 typedef enum { ROUND_PREFER_FLOOR, ROUND_PREFER_CEIL, ROUND_FLOOR, ROUND_CEIL } Rounding;
 typedef enum { STRETCH, NOT_LARGER, NOT_SMALLER } AspectPolicy;
 
-enum { MAX_UNROLLED_TAPS = 4 };
+constexpr int MAX_UNROLLED_TAPS = 4;
 
 // A position this near to halfway between two pixels is a tie that float32 has missed.
-static const double tie_margin = 1e-6;
+constexpr double tie_margin = 1e-6;
 
 // The resizing of one axis. Positions are float32, as in other engines, since their rounding picks the nearest pixel.
 typedef struct {
@@ -92,7 +92,7 @@ static Node *resize_nearest(const Call *call, const Resizing *resizing, Node *x,
 }
 
 static Node *repeat_elements(Node *x, const int64_t *repeats) {
-    Shape split = {0}, repeated = {0}, result = x->shape;
+    Shape split = {}, repeated = {}, result = x->shape;
     for (int axis = 0; axis < x->shape.rank; axis++) {
         int64_t size = x->shape.dims[axis];
         bool grows = repeats[axis] > 1;
@@ -135,7 +135,7 @@ static Node *resize_filtered(const Call *call, const Resizing *resizing, Mode mo
         return x;
     int axis = resizing->axis, rank = x->shape.rank;
     Node *positions = real_table(call->graph, TYPE_I32, SHAPE(taps, count), sources);
-    Node *factors = real_table(call->graph, x->type, SHAPE(taps, count), weights), *sum = NULL;
+    Node *factors = real_table(call->graph, x->type, SHAPE(taps, count), weights), *sum = nullptr;
     if (taps > MAX_UNROLLED_TAPS) {
         factors = reshape_axes(along_axis(factors, axis, rank), axis, axis + 1, factors->shape);
         return drop_axes(ir_reduce(FN_ADD, ir_multiply(take(x, positions, axis), factors), 1U << axis), 1U << axis);
@@ -199,7 +199,7 @@ static int read_resizings(const Call *call, const Node *x, Resizing *resizings) 
     if (has_attribute(call, "height_scale"))
         for (int i = 0; i < 4; i++)
             PUSH(call->context, scales, i < 2 ? 1 : attribute_real(call, i == 2 ? "height_scale" : "width_scale", 1));
-    Reals crop = transform == CROP ? input_reals(call, 1) : (Reals){0};
+    Reals crop = transform == CROP ? input_reals(call, 1) : (Reals){};
     if ((sizes.count ? sizes.count : scales.count) != count || (crop.count && crop.count != 2 * count))
         fail(call->context, "it needs a scale or a size for each of %d axes, and a roi of twice as many if it crops",
              count);
@@ -233,7 +233,7 @@ static void lower_resize(Call *call) {
     int count = read_resizings(call, x, resizings);
     bool rounds = mode != MODE_NEAREST && !type_is_float(x->type);
     Node *y = rounds ? ir_cast(x, TYPE_F32) : x;
-    int64_t repeats[MAX_RANK] = {0};
+    int64_t repeats[MAX_RANK] = {};
     for (const Resizing *resizing = resizings; resizing < resizings + count; resizing++) {
         if (resizing->new_size == 0)
             y = ir_slice(y, resizing->axis, 0, 0, 1);

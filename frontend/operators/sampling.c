@@ -9,7 +9,7 @@
 typedef enum { LINEAR, NEAREST, CUBIC } Interpolation;
 typedef enum { PADDING_ZEROS, PADDING_BORDER, PADDING_REFLECTION } Padding;
 
-enum { MAX_TAPS = 4 };
+constexpr int MAX_TAPS = 4;
 
 typedef struct {
     Interpolation interpolation;
@@ -45,7 +45,7 @@ static Node *sample_from(Sampler sampler, Node *pixels, Shape image, Node *const
     if (i == image.rank)
         return ir_gather(pixels, index, 2);
     int taps = sampler.interpolation == NEAREST ? 1 : sampler.interpolation == LINEAR ? 2 : MAX_TAPS;
-    Node *base = ir_unary(taps == 1 ? FN_ROUND : FN_FLOOR, places[i]), *total = NULL;
+    Node *base = ir_unary(taps == 1 ? FN_ROUND : FN_FLOOR, places[i]), *total = nullptr;
     for (int tap = 0; tap < taps; tap++) {
         Node *place = shift_by(base, tap - (taps == MAX_TAPS)), *pixel = pixel_at(sampler, place, image.dims[i]);
         Node *next = index ? ir_add(scale_by(index, (double)image.dims[i]), pixel) : pixel;
@@ -71,7 +71,7 @@ static Node *sample(Sampler sampler, Node *x, Node *const *places) {
     Node *pixels = reshape_axes(x, 2, x->shape.rank, SHAPE(shape_count(image)));
     while (pixels->shape.rank < places[0]->shape.rank)
         pixels = insert_axis(pixels, 3);
-    return ir_cast(sample_from(sampler, pixels, image, places, 0, NULL), x->type);
+    return ir_cast(sample_from(sampler, pixels, image, places, 0, nullptr), x->type);
 }
 
 static void lower_grid_sample(Call *call) {
@@ -198,7 +198,7 @@ static Node *bin_starts(Regions regions, int axis, int bin_axis, int rank) {
 
 // The samples are [1, channels, regions, rows, columns, samples down, samples across].
 static Node *align_on_grid(Node *x, const Regions *regions, int64_t samples, Function combine, Node *images) {
-    enum { RANK = 7 };
+    constexpr int RANK = 7;
     Node *places[2], *inside = ir_scalar(x->graph, TYPE_BOOL, 1);
     for (int i = 0; i < 2; i++) {
         Node *steps = ir_multiply(shift_by(counting(regions[i].bin, samples, 5 + i, RANK), 0.5),
@@ -221,7 +221,8 @@ static Node *align_on_grid(Node *x, const Regions *regions, int64_t samples, Fun
 // [regions, bins, pixels]: each pixel's weight in a bin whose number of samples follows its size. Those samples are
 // over half a pixel apart, so however many there are, only a few reach any one pixel.
 static Node *adaptive_weights(Regions regions) {
-    enum { RANK = 4, REACHING_SAMPLES = 6 };
+    constexpr int RANK = 4;
+    constexpr int REACHING_SAMPLES = 6;
     Node *bin = along_axis(regions.bin, 0, RANK), *start = bin_starts(regions, 0, 1, RANK), *zero = ir_like(bin, 0);
     Node *samples = ir_unary(FN_CEIL, bin), *spacing = ir_divide(bin, samples),
          *pixel = counting(bin, regions.size, 2, RANK);
@@ -266,7 +267,7 @@ static Node *nearest_pixel(Node *place) {
 
 // Works on [regions, channels, rows, columns, height, width], and reduces one spatial axis after the other.
 static void lower_max_roi_pool(Call *call) {
-    enum { RANK = 6 };
+    constexpr int RANK = 6;
     Node *x = require_rank(input(call, 0), 4, "X"), *boxes = widen_half(require_rank(input(call, 1), 2, "rois"));
     require_shape(boxes, SHAPE(boxes->shape.dims[0], 5), "rois");
     require_attribute(call, "pooled_shape");

@@ -4,7 +4,7 @@
 #include "ir/check.h"
 #include "support/integers.h"
 
-enum { MAX_SEQUENCE_LENGTH = 1 << 16 };
+constexpr int MAX_SEQUENCE_LENGTH = 1 << 16;
 
 static NodeList input_sequence(const Call *call, int index) {
     if (input_value(call, index).kind != VALUE_SEQUENCE)
@@ -31,7 +31,7 @@ static void lower_optional_get_element(Call *call) {
 }
 
 static void lower_sequence_construct(Call *call) {
-    NodeList items = {0};
+    NodeList items = {};
     for (int i = 0; i < call->input_count; i++)
         PUSH(call->context, items, input(call, i));
     set_sequence_output(call, 0, items);
@@ -56,7 +56,7 @@ static void lower_sequence_at(Call *call) {
 }
 
 static void lower_sequence_insert(Call *call) {
-    NodeList old = input_sequence(call, 0), items = {0};
+    NodeList old = input_sequence(call, 0), items = {};
     int position = sequence_position(call, 2, old.count);
     for (int i = 0; i <= old.count; i++)
         PUSH(call->context, items, i == position ? input(call, 1) : old.items[i - (i > position)]);
@@ -64,7 +64,7 @@ static void lower_sequence_insert(Call *call) {
 }
 
 static void lower_sequence_erase(Call *call) {
-    NodeList old = input_sequence(call, 0), items = {0};
+    NodeList old = input_sequence(call, 0), items = {};
     int position = sequence_position(call, 1, old.count - 1);
     for (int i = 0; i < old.count; i++)
         if (i != position)
@@ -75,7 +75,7 @@ static void lower_sequence_erase(Call *call) {
 static void lower_split_to_sequence(Call *call) {
     Node *x = input(call, 0), *split = optional_input(call, 1);
     int axis = attribute_axis(call, x, 0);
-    Integers sizes = {0};
+    Integers sizes = {};
     if (split && split->shape.rank > 0) {
         sizes = input_integers(call, 1);
     } else {
@@ -105,7 +105,7 @@ static void lower_sequence_map(Call *call) {
     int length = input_sequence(call, 0).count;
     NodeList *results = NEW_ARRAY(call->context, NodeList, call->output_count);
     for (int position = 0; position < length; position++) {
-        ValueList inputs = {0};
+        ValueList inputs = {};
         for (int i = 0; i < call->input_count; i++) {
             Value value = input_value(call, i);
             if (value.kind == VALUE_SEQUENCE && value.items.count != length)

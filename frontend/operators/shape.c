@@ -4,6 +4,8 @@
 #include "ir/check.h"
 #include "support/integers.h"
 
+#include <stdckdint.h>
+
 static Integers required_integers(const Call *call, const char *attribute, int index) {
     if (!has_attribute(call, attribute))
         input(call, index);
@@ -34,7 +36,7 @@ static void lower_reshape(Call *call) {
         if (shape.dims[axis] == -1 && open_axis < 0)
             open_axis = axis;
         else
-            fits &= shape.dims[axis] >= 0 && !__builtin_mul_overflow(known_count, shape.dims[axis], &known_count);
+            fits &= shape.dims[axis] >= 0 && !ckd_mul(&known_count, known_count, shape.dims[axis]);
     }
     if (!fits || (open_axis >= 0 && (known_count == 0 || shape_count(x->shape) % known_count)))
         fail(call->context, "cannot reshape %s to %s", shape_text(call->context, x->shape),
@@ -71,7 +73,7 @@ static void lower_unsqueeze(Call *call) {
 
 static void lower_transpose(Call *call) {
     Node *x = input(call, 0);
-    int rank = x->shape.rank, order[MAX_RANK] = {0};
+    int rank = x->shape.rank, order[MAX_RANK] = {};
     Integers listed = attribute_integers(call, "perm");
     if (listed.count && listed.count != rank)
         fail(call->context, "a permutation of %d axes does not fit %s", listed.count, describe(x));
@@ -100,7 +102,7 @@ static void lower_tile(Call *call) {
 }
 
 static void lower_concat(Call *call) {
-    NodeList parts = {0}, filled_parts = {0};
+    NodeList parts = {}, filled_parts = {};
     for (int i = 0; i < call->input_count || i == 0; i++) {
         PUSH(call->context, parts, input(call, i));
         if (shape_count(input(call, i)->shape))
@@ -169,7 +171,7 @@ static void lower_pad(Call *call) {
     if (pads.count % 2 || (!has_input(call, 3) && pads.count != 2 * x->shape.rank))
         fail(call->context, "%d pads do not fit %s", pads.count, describe(x));
     Integers axes = listed_axes(call, input_integers(call, 3), pads.count / 2, x->shape.rank);
-    int64_t before[MAX_RANK] = {0}, after[MAX_RANK] = {0};
+    int64_t before[MAX_RANK] = {}, after[MAX_RANK] = {};
     for (int i = 0; i < axes.count; i++) {
         before[axes.items[i]] = pads.items[i];
         after[axes.items[i]] = pads.items[axes.count + i];
@@ -185,7 +187,7 @@ static void lower_center_crop_pad(Call *call) {
     Node *x = input(call, 0);
     Integers sizes = required_integers(call, "shape", 1);
     Integers axes = listed_axes(call, attribute_integers(call, "axes"), sizes.count, x->shape.rank);
-    int64_t before[MAX_RANK] = {0}, after[MAX_RANK] = {0};
+    int64_t before[MAX_RANK] = {}, after[MAX_RANK] = {};
     for (int i = 0; i < axes.count; i++) {
         if (sizes.items[i] < 0)
             fail(call->context, "a size is negative");
@@ -193,7 +195,7 @@ static void lower_center_crop_pad(Call *call) {
         before[axis] = growth / 2;
         after[axis] = growth - growth / 2;
     }
-    set_output(call, 0, crop_and_pad(x, before, after, PAD_CONSTANT, NULL));
+    set_output(call, 0, crop_and_pad(x, before, after, PAD_CONSTANT, nullptr));
 }
 
 static int64_t block_size(const Call *call) {

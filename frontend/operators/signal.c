@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-static const double full_turn = 6.283185307179586;
+constexpr double full_turn = 6.283185307179586;
 
 typedef struct {
     int64_t length;

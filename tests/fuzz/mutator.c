@@ -23,7 +23,7 @@ static size_t random_below(Mutation *mutation, size_t limit) {
 }
 
 static size_t *list_length(ProtobufCMessage *message, const ProtobufCFieldDescriptor *field) {
-    return field->label == PROTOBUF_C_LABEL_REPEATED ? (size_t *)((char *)message + field->quantifier_offset) : NULL;
+    return field->label == PROTOBUF_C_LABEL_REPEATED ? (size_t *)((char *)message + field->quantifier_offset) : nullptr;
 }
 
 static char *elements_of(ProtobufCMessage *message, const ProtobufCFieldDescriptor *field) {
@@ -37,7 +37,7 @@ static size_t count_elements(ProtobufCMessage *message, const ProtobufCFieldDesc
     uint32_t quantifier = field->quantifier_offset ? *(uint32_t *)((char *)message + field->quantifier_offset) : 0;
     if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
         return quantifier == field->id;
-    return field->type == PROTOBUF_C_TYPE_MESSAGE ? *(void **)elements_of(message, field) != NULL : quantifier != 0;
+    return field->type == PROTOBUF_C_TYPE_MESSAGE ? *(void **)elements_of(message, field) != nullptr : quantifier != 0;
 }
 
 // Chooses evenly among the numbers and lists that are present.
@@ -106,10 +106,10 @@ static void release_for_parser(void *context, void *memory) {
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed) {
-    Context context = {0};
+    Context context = {};
     Mutation mutation = {.context = &context, .seed = seed};
     ProtobufCAllocator allocator = {allocate_for_parser, release_for_parser, &context};
-    Onnx__ModelProto *model = random_below(&mutation, 4) ? onnx__model_proto__unpack(&allocator, size, bytes) : NULL;
+    Onnx__ModelProto *model = random_below(&mutation, 4) ? onnx__model_proto__unpack(&allocator, size, bytes) : nullptr;
     if (model)
         choose_field(&mutation, &model->base);
     if (mutation.field)

@@ -5,7 +5,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     FILE *file = fmemopen((void *)bytes, size, "rb");
     NpyArray array;
-    NpyError error = {0};
+    NpyError error = {};
     if (npy_read_stream(file, &array, &error)) {
         require(clcc_tensor_size(&array.tensor) < size, "more data than the file has");
         touch(array.data, clcc_tensor_size(&array.tensor));

@@ -13,7 +13,7 @@ typedef struct {
 
 static void import(void *argument) {
     Trial *trial = argument;
-    trial->graph = import_model(&trial->context, &trial->options, &(StringList){0});
+    trial->graph = import_model(&trial->context, &trial->options, &(StringList){});
 }
 
 static void verify(void *graph) {
@@ -23,7 +23,7 @@ static void verify(void *graph) {
 #ifdef ALSO_COMPILE
 static void compile(void *argument) {
     const Trial *trial = argument;
-    enum { FAMILIES = 8 };
+    constexpr int FAMILIES = 8;
     CompileOptions options = {.target = target_at((int)(trial->size % FAMILIES)),
                               .half_precision = trial->size / FAMILIES % 2};
     compile_graph(trial->graph, &options);

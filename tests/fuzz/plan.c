@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     checksum = clcc_hash(sealed, size - sizeof checksum, 0);
     memcpy(sealed + size - sizeof checksum, &checksum, sizeof checksum);
     clcc_plan *plan;
-    if (clcc_plan_read(sealed, size, &plan, &(clcc_error){0}) == CLCC_OK)
+    if (clcc_plan_read(sealed, size, &plan, &(clcc_error){}) == CLCC_OK)
         walk(plan);
     clcc_plan_free(plan);
     free(sealed);

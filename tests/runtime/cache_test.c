@@ -9,16 +9,16 @@
 
 static char folder[32];
 
-static void use_new_folder(void) {
+static void use_new_folder() {
     strcpy(folder, "cache-XXXXXX"); // NOLINT(clang-analyzer-security.insecureAPI.strcpy)
     options.cache_folder = mkdtemp(folder);
 }
 
-static glob_t list_entries(void) {
+static glob_t list_entries() {
     char pattern[64];
     snprintf(pattern, sizeof pattern, "%s/*", folder);
-    glob_t entries = {0};
-    glob(pattern, 0, NULL, &entries);
+    glob_t entries = {};
+    glob(pattern, 0, nullptr, &entries);
     return entries;
 }
 
@@ -31,7 +31,7 @@ static void remove_folder(size_t expected_entries) {
     assert_int_equal(rmdir(folder), 0);
 }
 
-static clcc_plan other_program(void) {
+static clcc_plan other_program() {
     static char source[sizeof sample_source + 1];
     snprintf(source, sizeof source, "%s\n", sample_source);
     clcc_plan plan = sample_plan;
@@ -122,7 +122,7 @@ TEST(a_plan_takes_the_binary_that_fits_among_several) {
     size_t sizes[2];
     shim->driver_version = "of another board";
     void *foreign = sample_binary(&sizes[0]);
-    shim->driver_version = NULL;
+    shim->driver_version = nullptr;
     void *own = sample_binary(&sizes[1]);
     const clcc_module modules[] = {{CLCC_MODULE_BINARY, "", foreign, sizes[0]},
                                    {CLCC_MODULE_BINARY, "", own, sizes[1]}};
@@ -138,7 +138,7 @@ TEST(a_plan_takes_the_binary_that_fits_among_several) {
     free(own);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         SHIM_TEST(a_second_start_builds_no_source),
         SHIM_TEST(the_binary_is_read_after_every_kernel_has_run),
@@ -149,5 +149,5 @@ int main(void) {
         SHIM_TEST(a_binary_in_memory_serves_its_own_program_only),
         SHIM_TEST(a_plan_takes_the_binary_that_fits_among_several),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -9,8 +9,8 @@ void *__real_calloc(size_t count, size_t size);
 void __real_free(void *block);
 
 void *__wrap_calloc(size_t count, size_t size) {
-    void *block = ++allocations == failing_allocation ? NULL : __real_calloc(count, size);
-    live_blocks += block != NULL;
+    void *block = ++allocations == failing_allocation ? nullptr : __real_calloc(count, size);
+    live_blocks += block != nullptr;
     return block;
 }
 
@@ -19,7 +19,7 @@ void *__wrap_malloc(size_t size) {
 }
 
 void __wrap_free(void *block) {
-    live_blocks -= block != NULL;
+    live_blocks -= block != nullptr;
     __real_free(block);
 }
 // NOLINTEND(bugprone-reserved-identifier)
@@ -29,9 +29,9 @@ static size_t file_size;
 
 static clcc_status run_on_pinned(clcc_instance *instance, const clcc_pinned *pinned) {
     clcc_event done;
-    TRY(clcc_bind(instance, NULL, (cl_mem[]){pinned->buffer, NULL, NULL}));
-    TRY(clcc_enqueue(instance, 0, NULL, &done));
-    clcc_status status = clcc_enqueue(instance, 1, &done, NULL);
+    TRY(clcc_bind(instance, nullptr, (cl_mem[]){pinned->buffer, nullptr, nullptr}));
+    TRY(clcc_enqueue(instance, 0, nullptr, &done));
+    clcc_status status = clcc_enqueue(instance, 1, &done, nullptr);
     cl.ReleaseEvent(done);
     TRY(status);
     return clcc_wait(instance);
@@ -55,14 +55,14 @@ static clcc_status use_every_call(clcc_instance *instance, clcc_pinned *pinned) 
 }
 
 // Returns whether a call failed.
-static bool live_one_life(void) {
+static bool live_one_life() {
     long blocks = live_blocks;
     clcc_instance *instance;
     error.message[0] = '\0';
     clcc_status status = clcc_load(file, file_size, &options, &instance);
-    assert_true(status == CLCC_OK ? instance != NULL : !instance && *error.message);
+    assert_true(status == CLCC_OK ? instance != nullptr : !instance && *error.message);
     if (instance) {
-        clcc_pinned pinned = {0};
+        clcc_pinned pinned = {};
         status = use_every_call(instance, &pinned);
         assert_true(status == CLCC_OK || *clcc_last_error(instance));
         // One failure does not spoil the instance.
@@ -130,7 +130,7 @@ TEST(memory_stays_flat) {
     free(binary);
 }
 
-int main(void) {
+int main() {
     uint64_t checksum;
     file = plan_file(&sample_plan, &file_size, &checksum);
     const struct CMUnitTest tests[] = {
@@ -139,7 +139,7 @@ int main(void) {
         SHIM_TEST(a_failure_with_a_binary_falls_back_to_the_source),
         SHIM_TEST(memory_stays_flat),
     };
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
     free(file);
     return failures;
 }

@@ -5,7 +5,7 @@
 static clcc_status read_and_free(const void *bytes, size_t size) {
     clcc_plan *plan;
     clcc_status status = clcc_plan_read(bytes, size, &plan, &error);
-    assert_true((status == CLCC_OK) == (plan != NULL));
+    assert_true((status == CLCC_OK) == (plan != nullptr));
     clcc_plan_free(plan);
     return status;
 }
@@ -106,7 +106,7 @@ TEST(tables_take_only_their_own_file) {
     free(bytes);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         SHIM_TEST(a_plan_is_read_as_it_was_written),
         SHIM_TEST(any_cut_or_changed_byte_is_refused),
@@ -114,5 +114,5 @@ int main(void) {
         SHIM_TEST(each_index_and_size_is_checked),
         SHIM_TEST(tables_take_only_their_own_file),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

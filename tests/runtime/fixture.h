@@ -19,17 +19,17 @@ static Shim *shim;
 static clcc_error error;
 static clcc_options options;
 
-static inline int reset_shim(__attribute__((unused)) void **state) {
+static inline int reset_shim([[maybe_unused]] void **state) {
     if (!shim && clcc_opencl_open(&cl, SHIM_PATH, &error) != CLCC_OK)
         return 1;
     shim = dlsym(cl.library, "shim");
     *shim = (Shim){.poison = true};
-    error = (clcc_error){0};
+    error = (clcc_error){};
     options = (clcc_options){.library = SHIM_PATH, .error = &error};
     return 0;
 }
 
-static inline int require_no_references(__attribute__((unused)) void **state) {
+static inline int require_no_references([[maybe_unused]] void **state) {
     assert_int_equal(shim->references, 0);
     return 0;
 }
@@ -40,7 +40,7 @@ typedef struct {
 } Tensors;
 
 static inline Tensors sample_tensors(int seed) {
-    Tensors tensors = {0};
+    Tensors tensors = {};
     for (int i = 0; i < SAMPLE_COUNT; i++)
         tensors.x[i] = (float)((i + seed) % 100);
     return tensors;
@@ -56,7 +56,7 @@ static inline void assert_right(const Tensors *tensors) {
 }
 
 #define INPUTS(tensors) ((const void *[]){(tensors).x, (tensors).unused})
-#define OUTPUTS(tensors) ((void *[]){(tensors).y, &(tensors).sum, NULL})
+#define OUTPUTS(tensors) ((void *[]){(tensors).y, &(tensors).sum, nullptr})
 
 static inline void assert_runs(clcc_instance *instance, int seed) {
     Tensors tensors = sample_tensors(seed);
@@ -96,7 +96,7 @@ static inline void *sample_binary(size_t *size) {
 
 // The bytes of a .plan file, in a block of exactly their size, which the caller frees.
 static inline unsigned char *plan_file(const clcc_plan *plan, size_t *size, uint64_t *checksum) {
-    Context context = {0};
+    Context context = {};
     FileContents file = encode_plan(&context, plan, "", checksum);
     unsigned char *bytes = malloc(file.pieces[0].size + file.pieces[1].size + file.pieces[2].size);
     assert_non_null(bytes);

@@ -4,7 +4,10 @@
 
 #include "runtime/plan.h"
 
-enum { SAMPLE_COUNT = 757, SAMPLE_INPUTS = 2, SAMPLE_OUTPUTS = 3, SAMPLE_LAUNCHES = 4 };
+constexpr int SAMPLE_COUNT = 757;
+constexpr int SAMPLE_INPUTS = 2;
+constexpr int SAMPLE_OUTPUTS = 3;
+constexpr int SAMPLE_LAUNCHES = 4;
 
 static const char sample_source[] =
     "kernel void scale(global const float *x, global float *y, global const float *weights, uint at) {\n"

@@ -8,12 +8,12 @@
 Shim shim;
 static OpenCL real;
 
-__attribute__((constructor)) static void start(void) {
+[[gnu::constructor]] static void start() {
     void *library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
-#define AS_REAL(name) real.name = (__typeof__(real.name))dlsym(library, "cl" #name);
+#define AS_REAL(name) real.name = (typeof(real.name))dlsym(library, "cl" #name);
     OPENCL_FUNCTIONS(AS_REAL)
     const char *group_limit = getenv("SHIM_GROUP_LIMIT");
-    shim.group_limit = group_limit ? strtoul(group_limit, NULL, 10) : 0;
+    shim.group_limit = group_limit ? strtoul(group_limit, nullptr, 10) : 0;
     shim.log = getenv("SHIM_LOG");
     shim.poison = getenv("SHIM_POISON");
 }
@@ -34,14 +34,14 @@ static cl_int referenced(cl_int code, bool makes_reference) {
 }
 
 static void *created(void *object) {
-    shim.references += object != NULL;
+    shim.references += object != nullptr;
     return object;
 }
 
 static void *refused(cl_int *code, cl_int why) {
     if (code)
         *code = why;
-    return NULL;
+    return nullptr;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
@@ -63,7 +63,7 @@ static void *refused(cl_int *code, cl_int why) {
 #define QUESTION cl_uint what, size_t size, void *value, size_t *used
 #define ASK(Type, name) PASS(name, (Type object, QUESTION), (object, what, size, value, used), false)
 #define EVENTS cl_uint wait_count, const cl_event *waits, cl_event *event
-#define ENQUEUE(name, parameters, ...) PASS(Enqueue##name, parameters, (queue, __VA_ARGS__, event), event != NULL)
+#define ENQUEUE(name, parameters, ...) PASS(Enqueue##name, parameters, (queue, __VA_ARGS__, event), event != nullptr)
 
 // clang-format off
 PASS(GetPlatformIDs, (cl_uint room, cl_platform_id *ids, cl_uint *count), (room, ids, count), false)
@@ -125,7 +125,7 @@ cl_int clFinish(cl_command_queue queue) {
 
 void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *name) {
     return ENTER(GetExtensionFunctionAddressForPlatform) ? real.GetExtensionFunctionAddressForPlatform(platform, name)
-                                                         : NULL;
+                                                         : nullptr;
 }
 
 cl_int clGetDeviceInfo(cl_device_id device, QUESTION) {
@@ -161,13 +161,13 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     if (local && shim.group_limit && local[0] * local[1] * local[2] > shim.group_limit)
         return CL_INVALID_WORK_GROUP_SIZE;
     return referenced(real.EnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, wait_count, waits, event),
-                      event != NULL);
+                      event != nullptr);
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *contents, cl_int *code) {
     if (!enter(CALL_CreateBuffer, "CreateBuffer", size))
         return refused(code, CL_MEM_OBJECT_ALLOCATION_FAILURE);
-    void *poison = shim.poison && !contents ? malloc(size) : NULL;
+    void *poison = shim.poison && !contents ? malloc(size) : nullptr;
     if (poison) {
         contents = memset(poison, 0xFF, size);
         flags |= CL_MEM_COPY_HOST_PTR;

@@ -3,8 +3,6 @@
 
 #include "runtime/opencl.h"
 
-#include <stdbool.h>
-
 #define AS_CALL(name) CALL_##name,
 typedef enum { OPENCL_FUNCTIONS(AS_CALL) CALL_KINDS } Call;
 #undef AS_CALL

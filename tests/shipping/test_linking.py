@@ -26,7 +26,7 @@ def test_the_runtime_is_small_and_quiet(installed):
     assert [name for name in re.findall(r" [TDBR] (\w+)", run("nm", library)) if not name.startswith("clcc_")] == []
 
 
-@pytest.mark.parametrize("compiler", ["cc -std=c99", "c++ -x c++ -std=c++11"])
+@pytest.mark.parametrize("compiler", ["cc -std=c99", "cc -std=c23", "c++ -x c++ -std=c++11", "c++ -x c++ -std=c++23"])
 def test_each_header_stands_alone(installed, compiler):
     headers = list((installed.prefix / "include").glob("*.h"))
     assert len(headers) == 3

@@ -29,7 +29,7 @@ def test_in_the_kernels_and_the_report(case):
     assert plan.file(".cl").read_bytes().isascii()
 
 
-@pytest.mark.parametrize("language", ["cc -std=c99", "c++ -x c++ -std=c++11"])
+@pytest.mark.parametrize("language", ["cc -std=c99", "cc -std=c23", "c++ -x c++ -std=c++11", "c++ -x c++ -std=c++23"])
 def test_in_the_generated_c(installed, case, tmp_path, language):
     plan, (compiler, *flags) = case.compile(), language.split()
     sources = [Path(__file__).with_name("names.c"), plan.file(".c")]

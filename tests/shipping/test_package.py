@@ -22,7 +22,7 @@ def save_convolution(path, side, seed=0):
 
 
 def write_project(folder, *lines):
-    (folder / "CMakeLists.txt").write_text("\n".join(["cmake_minimum_required(VERSION 3.20)", *lines, ""]))
+    (folder / "CMakeLists.txt").write_text("\n".join(["cmake_minimum_required(VERSION 4.4)", *lines, ""]))
 
 
 @pytest.fixture
@@ -37,6 +37,7 @@ def assert_links_two_models(build, project, *getting_clcc):
     write_project(
         project,
         "project(app CXX)",
+        "set(CMAKE_CXX_STANDARD 23)",
         *getting_clcc,
         "clcc_add_model(first MODEL a.onnx GPU bifrost DIM N=1 S=5)",
         "clcc_add_model(second MODEL b.onnx SHAPE x=1x3x6x6 CONV_METHOD gemm)",
@@ -45,7 +46,7 @@ def assert_links_two_models(build, project, *getting_clcc):
     )
     build(project, project / "build")
     for case, line in zip(cases, run(project / "build/app").splitlines(), strict=True):
-        assert_close([np.array(line.split(), np.float32)], [case.reference()[0].ravel()])
+        assert_close([np.array(line.split(","), np.float32)], [case.reference()[0].ravel()])
 
 
 def test_two_models_from_the_package(installed, project):
@@ -103,7 +104,7 @@ def test_new_weights_reach_the_program(installed, project):
     (2 * np.fromfile(weights, np.float32)).tofile(weights)
     installed.run("cmake", "--build", project / "build")
     after = run(project / "build/app").splitlines()
-    assert_close([np.array(after[0].split(), np.float32)], [2 * np.array(before[0].split(), np.float32)])
+    assert_close([np.array(after[0].split(","), np.float32)], [2 * np.array(before[0].split(","), np.float32)])
     assert after[1] == before[1]
 
 

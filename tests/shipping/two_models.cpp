@@ -2,20 +2,17 @@
 #include "first.h"
 #include "second.h"
 
-#include <cstdio>
+#include <print>
 #include <vector>
 
-template <typename Create, typename Run>
-static bool print_output(Create create, Run run, size_t inputs, size_t outputs) {
+static bool print_output(auto create, auto run, size_t inputs, size_t outputs) {
     std::vector<float> x(inputs), y(outputs);
     for (size_t i = 0; i < inputs; i++)
         x[i] = static_cast<float>(i % 7);
     clcc_instance *net;
     bool ran = create(nullptr, &net) == CLCC_OK && run(net, x.data(), y.data()) == CLCC_OK;
     clcc_destroy(net);
-    for (float value : y)
-        std::printf("%.9g ", value);
-    std::printf("\n");
+    std::println("{:n}", y);
     return ran;
 }
 

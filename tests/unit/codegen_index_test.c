@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LANES = 4, VARIABLES = 4, POINTS = 40 };
+constexpr int LANES = 4;
+constexpr int VARIABLES = 4;
+constexpr int POINTS = 40;
 static const char *const names[VARIABLES] = {"x", "y", "z", "lane"};
 
 // Computes an index's text as a kernel would.
@@ -208,7 +210,7 @@ GRAPH_TEST(an_index_that_could_overflow_is_refused) {
     assert_false(fits(index_divide(index_scale(x, 3), 7)));
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_random_index_keeps_its_value_and_its_bounds),
         cmocka_unit_test(replacing_the_lane_gives_that_lane),
@@ -217,5 +219,5 @@ int main(void) {
         cmocka_unit_test(the_literal_part_is_what_the_driver_can_fold),
         cmocka_unit_test(an_index_that_could_overflow_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -110,7 +110,7 @@ GRAPH_TEST(a_random_expression_has_its_value_in_c) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_substituted_whole_and_once),
         cmocka_unit_test(choices_nest),
@@ -119,5 +119,5 @@ int main(void) {
         cmocka_unit_test(a_mistake_is_named),
         cmocka_unit_test(a_random_expression_has_its_value_in_c),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -11,7 +11,7 @@
         name##_body(ir_graph(context));                                                                                \
     }                                                                                                                  \
     TEST(name) {                                                                                                       \
-        Context context = {0};                                                                                         \
+        Context context = {};                                                                                          \
         if (!attempt(&context, name##_attempt, &context))                                                              \
             assert_string_equal(context.message, "no failure");                                                        \
         context_destroy(&context);                                                                                     \

@@ -77,9 +77,9 @@ GRAPH_TEST(sums_accumulate_in_double) {
 GRAPH_TEST(padding_may_be_wider_than_its_input) {
     Node *x = FLOATS(graph, 1, 2, 3);
     const int64_t before[] = {4}, after[] = {1};
-    assert_same(ir_pad(x, before, after, PAD_REFLECT, NULL), FLOATS(graph, 1, 2, 3, 2, 1, 2, 3, 2));
-    assert_same(ir_pad(x, before, after, PAD_WRAP, NULL), FLOATS(graph, 3, 1, 2, 3, 1, 2, 3, 1));
-    assert_same(ir_pad(x, before, after, PAD_EDGE, NULL), FLOATS(graph, 1, 1, 1, 1, 1, 2, 3, 3));
+    assert_same(ir_pad(x, before, after, PAD_REFLECT, nullptr), FLOATS(graph, 1, 2, 3, 2, 1, 2, 3, 2));
+    assert_same(ir_pad(x, before, after, PAD_WRAP, nullptr), FLOATS(graph, 3, 1, 2, 3, 1, 2, 3, 1));
+    assert_same(ir_pad(x, before, after, PAD_EDGE, nullptr), FLOATS(graph, 1, 1, 1, 1, 1, 2, 3, 3));
 }
 
 GRAPH_TEST(stray_indices_are_clamped_or_skipped) {
@@ -112,7 +112,7 @@ TEST(halves_round_to_even) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_deep_chain_needs_no_stack),
         cmocka_unit_test(a_shared_node_is_computed_once),
@@ -127,5 +127,5 @@ int main(void) {
         cmocka_unit_test(a_tile_transform_multiplies_both_sides),
         cmocka_unit_test(halves_round_to_even),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

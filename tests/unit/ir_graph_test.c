@@ -81,11 +81,11 @@ GRAPH_TEST(the_verifier_names_what_a_pass_broke) {
     assert_invalid(graph, "reaches outside axis 1");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(composed_views_equal_separate_ones),
         cmocka_unit_test(a_pruned_graph_prints_one_node_a_line),
         cmocka_unit_test(the_verifier_names_what_a_pass_broke),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

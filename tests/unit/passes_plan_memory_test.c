@@ -4,7 +4,7 @@
 #include "passes/passes.h"
 #include "support/integers.h"
 
-enum { ALIGNMENT = 128 };
+constexpr int ALIGNMENT = 128;
 
 // A buffer, with the launch that writes it and the last that reads it.
 typedef struct {
@@ -91,7 +91,7 @@ static int64_t most_live(const Life *lives, int count) {
 }
 
 GRAPH_TEST(random_lifetimes_never_overlap_and_waste_little) {
-    enum { LAUNCHES = 40 };
+    constexpr int LAUNCHES = 40;
     int64_t used = 0, needed = 0;
     for (uint64_t seed = 0; seed < 300; seed++) {
         uint64_t random = seed;
@@ -111,7 +111,7 @@ GRAPH_TEST(random_lifetimes_never_overlap_and_waste_little) {
     assert_in_range(used, needed, needed + needed / 20);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chain_needs_two_buffers),
         cmocka_unit_test(only_scratch_is_shared),
@@ -119,5 +119,5 @@ int main(void) {
         cmocka_unit_test(offsets_go_beyond_32_bits),
         cmocka_unit_test(random_lifetimes_never_overlap_and_waste_little),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -32,7 +32,7 @@ TEST(devices_get_their_rows) {
     assert_string_equal(target_for_device("pthread-NVIDIA Grace", true)->name, "cpu");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {cmocka_unit_test(devices_get_their_rows)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -18,7 +18,7 @@ static void allocate_too_much(void *context) {
 }
 
 TEST(attempts_nest) {
-    Context context = {0};
+    Context context = {};
     assert_false(attempt(&context, recover_then_fail, &context));
     assert_string_equal(context.message, "outer after inner 1");
     assert_null(context.recovery);
@@ -26,14 +26,14 @@ TEST(attempts_nest) {
 }
 
 TEST(a_size_that_overflows_fails) {
-    Context context = {0};
+    Context context = {};
     assert_false(attempt(&context, allocate_too_much, &context));
     assert_string_equal(context.message, "out of memory");
 }
 
 TEST(a_list_can_push_its_own_item) {
-    Context context = {0};
-    LIST(int) list = {0};
+    Context context = {};
+    LIST(int) list = {};
     PUSH(&context, list, 0);
     for (int i = 1; i < 100; i++)
         PUSH(&context, list, list.items[list.count - 1] + 1);
@@ -42,11 +42,11 @@ TEST(a_list_can_push_its_own_item) {
     context_destroy(&context);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(attempts_nest),
         cmocka_unit_test(a_size_that_overflows_fails),
         cmocka_unit_test(a_list_can_push_its_own_item),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

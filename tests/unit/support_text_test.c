@@ -7,7 +7,7 @@
 #include <string.h>
 
 TEST(a_text_keeps_all_that_is_appended) {
-    Context context = {0};
+    Context context = {};
     Text text = {.context = &context};
     assert_string_equal(text_string(&text), "");
     for (int i = 0; i < 1000; i++)
@@ -19,7 +19,7 @@ TEST(a_text_keeps_all_that_is_appended) {
 }
 
 TEST(a_name_cannot_leave_its_comment) {
-    Context context = {0};
+    Context context = {};
     Text text = {.context = &context};
     text_append_comment(&text, "a*/b\nc?\?/\\");
     assert_string_equal(text_string(&text), "a_/b_c__/_");
@@ -27,18 +27,18 @@ TEST(a_name_cannot_leave_its_comment) {
 }
 
 TEST(only_a_near_name_is_suggested) {
-    Context context = {0};
+    Context context = {};
     const char *const names[] = {"bifrost", "valhall"};
     assert_string_equal(nearest_name(&context, "Valhal", names, COUNT_OF(names)), "valhall");
     assert_null(nearest_name(&context, "nvidia", names, COUNT_OF(names)));
     context_destroy(&context);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_text_keeps_all_that_is_appended),
         cmocka_unit_test(a_name_cannot_leave_its_comment),
         cmocka_unit_test(only_a_near_name_is_suggested),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

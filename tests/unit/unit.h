@@ -11,7 +11,7 @@
 // The compiler has a function of this name. The tests call cmocka's `_fail` or assertions instead.
 #undef fail
 
-#define TEST(name) static void name(__attribute__((unused)) void **state)
+#define TEST(name) static void name([[maybe_unused]] void **state)
 
 static inline int64_t random_below(uint64_t *seed, int64_t limit) {
     *seed = *seed * 6364136223846793005U + 1442695040888963407U;

@@ -15,12 +15,12 @@ typedef struct Option {
     OptionSet set;
     char letter; // or 0
     const char *name;
-    const char *value_name; // or NULL, for a flag
+    const char *value_name; // or null, for a flag
     const char *help;
     void (*take)(Request *request, const struct Option *option, const char *value);
 } Option;
 
-static _Noreturn void refuse_value(Context *context, const Option *option, const char *value, const char *hint) {
+[[noreturn]] static void refuse_value(Context *context, const Option *option, const char *value, const char *hint) {
     fail(context, "--%s takes %s, not '%s'%s", option->name, option->value_name, value, hint);
 }
 
@@ -90,7 +90,7 @@ static void take_image_input(Request *request, const Option *option, const char 
 
 // The place of `value` among the alternatives of the option's "a|b|c".
 static int choose(Context *context, const Option *option, const char *value) {
-    StringList choices = {0};
+    StringList choices = {};
     for (const char *rest = option->value_name; *rest; rest += *rest == '|') {
         int length = (int)strcspn(rest, "|");
         PUSH(context, choices, format(context, "%.*s", length, rest));
@@ -110,10 +110,9 @@ static void take_conv_method(Request *request, const Option *option, const char 
     request->compile.conv_method = methods[choose(request->context, option, value)];
 }
 
-static void take_target(Request *request, const Option *option, const char *value) {
-    (void)option;
+static void take_target(Request *request, const Option *, const char *value) {
     request->is_native = strcasecmp(value, "native") == 0;
-    request->compile.target = request->is_native ? NULL : target_find(request->context, value);
+    request->compile.target = request->is_native ? nullptr : target_find(request->context, value);
 }
 
 static double positive_number(Context *context, const Option *option, const char *value) {
@@ -134,8 +133,8 @@ static int positive_count(Context *context, const Option *option, const char *va
 
 // Defines a function that does `action` with the option's `value`, which may be any text.
 #define TAKE(function, action)                                                                                         \
-    static void function(Request *request, const Option *option, const char *value) {                                  \
-        (void)option, (void)value;                                                                                     \
+    static void function(Request *request, [[maybe_unused]] const Option *option,                                      \
+                         [[maybe_unused]] const char *value) {                                                         \
         action;                                                                                                        \
     }
 TAKE(take_stop_at, PUSH(request->context, request->import.stop_at, value))
@@ -174,7 +173,8 @@ static const Option options[] = {
     {OPTIONS_TUNE, 'o', "output", "FILE", "the tuning file to write, or to add to", take_output_file},
     {OPTIONS_TUNE, 0, "budget", "SECONDS", "how long to take (default: 60)", take_budget},
     {OPTIONS_TUNE, 0, "tries", "COUNT", "the most new candidates for each layer (default: 200)", take_tries},
-    {OPTIONS_TUNE, 0, "local-sizes", NULL, "tries every local size, with the best schedules so far", take_local_sizes},
+    {OPTIONS_TUNE, 0, "local-sizes", nullptr, "tries every local size, with the best schedules so far",
+     take_local_sizes},
     {OPTIONS_TUNE, 'j', "jobs", "COUNT", "plans built at once (default: one a core, or 2 on a board)", take_jobs},
     {OPTIONS_TUNE, 0, "timeout", "SECONDS", "after which a plan is taken to hang", take_timeout},
     {OPTIONS_TUNE, 0, "tolerance", "ERROR", "from the default plan (default: 2e-4, or 2e-2 for fp16 and int8)",
@@ -184,7 +184,7 @@ static const Option options[] = {
     {OPTIONS_VERIFY, 0, "plan", "DIR", "runs this plan, which the other options compiled", take_plan},
     {OPTIONS_VERIFY, 0, "kernels", "FILE.cl", "runs an edited copy of the plan's kernels", take_kernels},
     {OPTIONS_VERIFY, 0, "tolerance", "ERROR", "relative (default: 1e-4, or 1e-2 for fp16 and int8)", take_tolerance},
-    {OPTIONS_INSPECT, 0, "json", NULL, "prints JSON, and not tables", take_json},
+    {OPTIONS_INSPECT, 0, "json", nullptr, "prints JSON, and not tables", take_json},
     {OPTIONS_INSPECT, 0, "html", "FILE", "writes one page with the graph and the memory map", take_html},
     {OPTIONS_INSPECT, 0, "profile", "FILE.json", "adds the times from 'clcc-run --profile --json'", take_profile},
     {OPTIONS_BOARD, 0, "device", "TEXT", "the first device whose name or platform contains TEXT", take_device},
@@ -207,12 +207,12 @@ static const Option options[] = {
      take_conv_method},
     {OPTIONS_COMPILE, 0, "tuning", "FILE", "forces the schedules in a tuning file", take_tuning},
     {OPTIONS_PLAN_FOLDER, 0, "binary", "FILE", "embeds a binary from 'clcc-run --save-binary'", take_binary},
-    {OPTIONS_PLAN_FOLDER, 0, "spirv", NULL, "embeds SPIR-V, compiled offline", take_spirv},
-    {OPTIONS_PLAN_FOLDER, 0, "spir", NULL, "embeds SPIR bitcode, for drivers with cl_khr_spir", take_spir},
+    {OPTIONS_PLAN_FOLDER, 0, "spirv", nullptr, "embeds SPIR-V, compiled offline", take_spirv},
+    {OPTIONS_PLAN_FOLDER, 0, "spir", nullptr, "embeds SPIR bitcode, for drivers with cl_khr_spir", take_spir},
     {OPTIONS_PLAN_FOLDER, 0, "clang", "PROGRAM", "the clang for --spirv and --spir", take_clang},
     {OPTIONS_PLAN_FOLDER, 0, "llvm-spirv", "PROGRAM", "the llvm-spirv for --spirv", take_llvm_spirv},
     {OPTIONS_PLAN_FOLDER, 0, "depfile", "FILE", "lists the files that were read, for Make or Ninja", take_depfile},
-    {OPTIONS_DUMP, 0, "dump-ir", NULL, "prints the IR to stderr, at each step", take_dump_ir},
+    {OPTIONS_DUMP, 0, "dump-ir", nullptr, "prints the IR to stderr, at each step", take_dump_ir},
 };
 
 // What getopt_long returns for options[index].
@@ -220,8 +220,8 @@ static int option_code(int index) {
     return options[index].letter ? options[index].letter : UCHAR_MAX + 1 + index;
 }
 
-static _Noreturn void refuse_unknown_option(Context *context, const Command *command, const char *argument) {
-    StringList names = {0};
+[[noreturn]] static void refuse_unknown_option(Context *context, const Command *command, const char *argument) {
+    StringList names = {};
     PUSH(context, names, "--help");
     for (int i = 0; i < COUNT_OF(options); i++)
         if (options[i].set & command->option_sets)
@@ -255,15 +255,17 @@ bool parse_arguments(const Command *command, int count, char **arguments, Reques
     // The first two letters make getopt_long keep the order, and tell a missing value from an unknown option.
     enum { OPERAND = 1, NO_VALUE = ':', UNKNOWN = '?' };
     const char *letters = "-:h";
-    struct option long_options[COUNT_OF(options) + 2] = {{"help", no_argument, NULL, 'h'}};
+    struct option long_options[COUNT_OF(options) + 2] = {{"help", no_argument, nullptr, 'h'}};
     for (int i = 0, used = 1; i < COUNT_OF(options); i++) {
         if (!(options[i].set & command->option_sets))
             continue;
-        long_options[used++] = (struct option){options[i].name, options[i].value_name != NULL, NULL, option_code(i)};
+        long_options[used++] =
+            (struct option){options[i].name, options[i].value_name != nullptr, nullptr, option_code(i)};
         if (options[i].letter)
             letters = format(request->context, "%s%c:", letters, options[i].letter);
     }
-    for (int code, at = optind; (code = getopt_long(count, arguments, letters, long_options, NULL)) >= 0; at = optind) {
+    for (int code, at = optind; (code = getopt_long(count, arguments, letters, long_options, nullptr)) >= 0;
+         at = optind) {
         switch (code) {
         case 'h': return false;
         case OPERAND: take_operand(command, request, optarg); break;
@@ -285,7 +287,7 @@ bool parse_arguments(const Command *command, int count, char **arguments, Reques
 }
 
 void print_option(const char *spelling, const char *help) {
-    enum { COLUMN = 28 };
+    constexpr int COLUMN = 28;
     if (strlen(spelling) < COLUMN)
         printf("  %-*s%s\n", COLUMN, spelling, help);
     else

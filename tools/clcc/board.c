@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #define ANDROID_FOLDER "/data/local/tmp"
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, nullptr})
 
 typedef struct {
     Board board;
@@ -29,7 +29,7 @@ static void note_interruption(int signal_number) {
     interruption = signal_number;
 }
 
-bool is_interrupted(void) {
+bool is_interrupted() {
     return interruption != 0;
 }
 
@@ -46,19 +46,19 @@ static const char *quote(Context *context, const char *const *words) {
     Text line = {.context = context};
     for (; *words; words++) {
         text_append_shell_word(&line, *words);
-        text_append(&line, " ", words[1] != NULL);
+        text_append(&line, " ", words[1] != nullptr);
     }
     return text_string(&line);
 }
 
 static const char *const *shell_command(const Board *board, const char *line) {
-    const char *ssh[] = {"ssh", "-T", "-oBatchMode=yes", "--", board->options.ssh_host, line, NULL};
-    const char *adb[] = {"adb", "-s", board->options.adb_serial, "shell", "-T", line, NULL};
+    const char *ssh[] = {"ssh", "-T", "-oBatchMode=yes", "--", board->options.ssh_host, line, nullptr};
+    const char *adb[] = {"adb", "-s", board->options.adb_serial, "shell", "-T", line, nullptr};
     return memcpy(allocate(board->context, 1, sizeof ssh), board->options.ssh_host ? ssh : adb, sizeof ssh);
 }
 
 const char *complaint(Context *context, const char *errors) {
-    const char *device = strncmp(errors, "device: ", 8) == 0 ? strchr(errors, '\n') : NULL;
+    const char *device = strncmp(errors, "device: ", 8) == 0 ? strchr(errors, '\n') : nullptr;
     char *text = format(context, "%s", device ? device + 1 : errors);
     for (size_t length = strlen(text); length && strchr("\r\n", text[length - 1]);)
         text[--length] = '\0';
@@ -81,7 +81,7 @@ static Bytes call_remotely(const Board *board, const char *const *words, Bytes i
 void send_file(const Board *board, const char *name) {
     const char *here = local_path(board, name), *there = board_path(board, name);
     if (board->options.adb_serial)
-        call(board->context, WORDS("adb", "-s", board->options.adb_serial, "push", here, there), (Bytes){0});
+        call(board->context, WORDS("adb", "-s", board->options.adb_serial, "push", here, there), (Bytes){});
     if (board->options.ssh_host)
         call_remotely(board, WORDS("sh", "-c", "cat >\"$0\"", there), read_file(board->context, here));
 }
@@ -89,28 +89,27 @@ void send_file(const Board *board, const char *name) {
 void fetch_file(const Board *board, const char *name) {
     const char *here = local_path(board, name), *there = board_path(board, name);
     if (board->options.adb_serial)
-        call(board->context, WORDS("adb", "-s", board->options.adb_serial, "pull", there, here), (Bytes){0});
+        call(board->context, WORDS("adb", "-s", board->options.adb_serial, "pull", there, here), (Bytes){});
     if (board->options.ssh_host)
-        replace_files(board->context, &(FileContents){here, {call_remotely(board, WORDS("cat", there), (Bytes){0})}},
-                      1);
+        replace_files(board->context, &(FileContents){here, {call_remotely(board, WORDS("cat", there), (Bytes){})}}, 1);
 }
 
 const char *const *runner_command(const Board *board, StringList arguments) {
     Context *context = board->context;
-    StringList words = {0};
+    StringList words = {};
     PUSH(context, words, board->options.runner);
     if (board->options.device)
         PUSH(context, words, format(context, "--device=%s", board->options.device));
     for (int i = 0; i < arguments.count; i++)
         PUSH(context, words, arguments.items[i]);
-    PUSH(context, words, NULL);
+    PUSH(context, words, nullptr);
     return is_remote(board) ? shell_command(board, quote(context, words.items)) : words.items;
 }
 
 const char *call_runner(const Board *board, StringList arguments) {
     if (is_interrupted())
         fail(board->context, "interrupted");
-    return call(board->context, runner_command(board, arguments), (Bytes){0}).data;
+    return call(board->context, runner_command(board, arguments), (Bytes){}).data;
 }
 
 static const char *default_runner(const Board *board) {
@@ -128,7 +127,7 @@ static void identify_device(void *argument) {
     // A login script may print something first.
     const char *output = call_runner(board, (StringList){(const char *[]){"--describe-device"}, 1, 1});
     const char *start = strstr(output, "{\"device\""), *name, *driver;
-    json_t *device = json_loads(start ? start : "", JSON_DISABLE_EOF_CHECK, NULL);
+    json_t *device = json_loads(start ? start : "", JSON_DISABLE_EOF_CHECK, nullptr);
     int is_cpu;
     if (json_unpack(device, "{ss ss sb}", "device", &name, "driver", &driver, "is_cpu", &is_cpu) == 0) {
         board->device_name = format(board->context, "%s", name);
@@ -147,7 +146,7 @@ static void visit_board(void *argument) {
     if (is_remote(board)) {
         board->folder = format(context, "%s%s-board", board->options.ssh_host ? "/tmp" : ANDROID_FOLDER,
                                strrchr(board->local_folder, '/'));
-        call_remotely(board, WORDS("mkdir", "-m", "700", board->folder), (Bytes){0});
+        call_remotely(board, WORDS("mkdir", "-m", "700", board->folder), (Bytes){});
         visit->has_remote_folder = true;
     }
     if (!attempt(context, identify_device, board))
@@ -159,11 +158,10 @@ static void visit_board(void *argument) {
 
 static void remove_remote_folder(void *argument) {
     const Board *board = argument;
-    call_remotely(board, WORDS("rm", "-r", board->folder), (Bytes){0});
+    call_remotely(board, WORDS("rm", "-r", board->folder), (Bytes){});
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *) {
     return remove(path);
 }
 
@@ -179,10 +177,10 @@ void with_board(Context *context, const BoardOptions *options, void (*action)(co
     visit.board.options.runner = options->runner ? options->runner : default_runner(&visit.board);
     // A second signal ends the process at once.
     struct sigaction noting = {.sa_handler = note_interruption, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &noting, NULL);
-    sigaction(SIGTERM, &noting, NULL);
+    sigaction(SIGINT, &noting, nullptr);
+    sigaction(SIGTERM, &noting, nullptr);
 
-    const char *failure = attempt(context, visit_board, &visit) ? NULL : context->message;
+    const char *failure = attempt(context, visit_board, &visit) ? nullptr : context->message;
     if (visit.has_remote_folder && !attempt(context, remove_remote_folder, &visit.board))
         fprintf(stderr, "clcc: %s is left on the board: %s\n", visit.board.folder, context->message);
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);

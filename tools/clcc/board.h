@@ -3,7 +3,7 @@
 
 #include "support/files.h"
 
-// Each may be NULL.
+// Each may be null.
 typedef struct {
     const char *ssh_host, *adb_serial;
     const char *runner; // the path of clcc-run there
@@ -23,7 +23,7 @@ typedef struct {
 void with_board(Context *context, const BoardOptions *options, void (*action)(const Board *board, void *argument),
                 void *argument);
 // Whether the user has asked to stop, while `action` runs.
-bool is_interrupted(void);
+bool is_interrupted();
 
 static inline bool is_remote(const Board *board) {
     return board->options.ssh_host || board->options.adb_serial;
@@ -34,7 +34,7 @@ const char *board_path(const Board *board, const char *name);
 void send_file(const Board *board, const char *name);
 void fetch_file(const Board *board, const char *name);
 
-// The command that runs clcc-run there. It ends with NULL.
+// The command that runs clcc-run there. It ends with null.
 const char *const *runner_command(const Board *board, StringList arguments);
 // Runs that command, and returns what it printed. Fails with its message.
 const char *call_runner(const Board *board, StringList arguments);

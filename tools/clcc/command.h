@@ -22,12 +22,12 @@ typedef struct {
 } TuneOptions;
 
 typedef struct {
-    const char *test_data, *plan, *kernels; // or NULL
+    const char *test_data, *plan, *kernels; // or null
     double tolerance;                       // or 0
 } VerifyOptions;
 
 typedef struct {
-    const char *page, *profile; // or NULL
+    const char *page, *profile; // or null
     bool as_json;
 } InspectOptions;
 
@@ -63,7 +63,7 @@ typedef enum {
 } OptionSet;
 
 typedef struct {
-    const char *name; // NULL for the command that compiles
+    const char *name; // null for the command that compiles
     const char *usage, *summary, *example;
     unsigned option_sets;
     void (*run)(const Request *request);

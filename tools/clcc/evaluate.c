@@ -7,7 +7,7 @@
 
 static void evaluate(const Request *request) {
     Context *context = request->context;
-    Graph *graph = load_model(request, &(StringList){0});
+    Graph *graph = load_model(request, &(StringList){});
     if (request->compile.dump_ir)
         ir_print(graph, stderr);
     ir_verify(graph);

@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { IMAGE_RANK = 4, FIRST_AXIS = 1, LAST_AXIS = 3 };
+constexpr int IMAGE_RANK = 4;
+constexpr int FIRST_AXIS = 1;
+constexpr int LAST_AXIS = 3;
 
 // Numbers or fractions, with commas between.
 static bool parse_values(const char *item, const char *key, ChannelValues *values) {

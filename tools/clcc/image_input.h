@@ -3,7 +3,7 @@
 
 #include "ir/graph.h"
 
-enum { MAX_IMAGE_CHANNELS = 4 };
+constexpr int MAX_IMAGE_CHANNELS = 4;
 
 // One value for all channels, or one for each of the model's channels. None leaves the pixels as they are.
 typedef struct {

@@ -75,7 +75,7 @@ static void invoke(void *argument) {
 
 int main(int count, char **arguments) {
     guard_json_memory("clcc");
-    Context context = {0};
+    Context context = {};
     Invocation invocation = {count, arguments, &compile_command, {.context = &context}, STATUS_WRONG_USAGE};
     int status = attempt(&context, invoke, &invocation) ? STATUS_DONE : invocation.failure_status;
     if (status != STATUS_DONE)

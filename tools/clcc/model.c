@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert((int)TYPE_F64 == (int)CLCC_FLOAT64, "Type and clcc_type list the same types");
+static_assert((int)TYPE_F64 == (int)CLCC_FLOAT64, "Type and clcc_type list the same types");
 
 typedef struct {
     Context *context;
@@ -117,7 +117,7 @@ CompileOptions load_board_options(const Request *request, const Board *board) {
     Request settled = *request;
     if (request->is_native)
         settled.compile.target = target_for_device(board->device_name, board->is_cpu);
-    return load_compile_options(&settled, &(StringList){0});
+    return load_compile_options(&settled, &(StringList){});
 }
 
 const void *load_port_value(const Port *port, const char *role, const char *path) {

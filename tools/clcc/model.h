@@ -18,7 +18,7 @@ clcc_tensor tensor_of(const Node *node); // of an input or an output
 
 // Fails unless the file fits the port. `role` is "input" or "output".
 const void *load_port_value(const Port *port, const char *role, const char *path);
-// The elements of each of the graph's inputs, or NULL where the request has no file.
+// The elements of each of the graph's inputs, or null where the request has no file.
 const void **load_given_inputs(const Request *request, const Graph *graph);
 // Returns the argument that gives it to clcc-run.
 const char *send_input(const Board *board, int index, const Port *input, const void *data);

@@ -3,8 +3,7 @@
 
 #include <stdio.h>
 
-static void list_targets(const Request *request) {
-    (void)request;
+static void list_targets(const Request *) {
     for (int i = 0; i < target_count(); i++)
         printf("%-10s%s\n", target_at(i)->name, target_at(i)->description);
     printf("%-10s%s\n", "native", "whichever of these fits this machine's device");

@@ -1,5 +1,4 @@
 // `clcc inspect`: shows what a model declares, or what a plan does.
-#include "kernels/embedded.h"
 #include "tools/clcc/inspect/inspect.h"
 #include "tools/clcc/json.h"
 #include "tools/find_plan.h"
@@ -7,8 +6,6 @@
 
 #include <stdio.h>
 #include <string.h>
-
-extern const EmbeddedFile inspect_pages[];
 
 typedef struct {
     const Request *request;
@@ -20,8 +17,11 @@ static void write_page(Context *context, const char *path, const char *json) {
     Text data = {.context = context};
     for (; *json; json++)
         text_append(&data, *json == '<' ? "\\u003c" : json, *json == '<' ? 6 : 1);
+    static const unsigned char html[] = {
+#embed "page.html" suffix(, 0)
+    };
     static const char marker[] = "@DESCRIPTION@";
-    const char *page = inspect_pages[0].text, *place = strstr(page, marker);
+    const char *page = (const char *)html, *place = strstr(page, marker);
     Bytes before = {page, (size_t)(place - page)}, after = string_bytes(place + strlen(marker));
     replace_files(context, &(FileContents){path, {before, {data.characters, data.length}, after}}, 1);
 }

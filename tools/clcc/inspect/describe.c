@@ -35,13 +35,13 @@ typedef struct {
 
 static void rehearse(void *argument) {
     Rehearsal *rehearsal = argument;
-    run_passes(load_model(rehearsal->request, &(StringList){0}), &rehearsal->options);
+    run_passes(load_model(rehearsal->request, &(StringList){}), &rehearsal->options);
 }
 
 void describe_model(const Request *request, json_t *description) {
     Context *context = request->context;
     ModelOutline outline = outline_model(context, request->import.path);
-    Rehearsal rehearsal = {request, load_compile_options(request, &(StringList){0})};
+    Rehearsal rehearsal = {request, load_compile_options(request, &(StringList){})};
     bool compiles = attempt(context, rehearse, &rehearsal);
     json_object_update_new(description,
                            json_pack("{so so so so so so}", "producer", json_text(context, outline.producer), "opsets",
@@ -101,7 +101,7 @@ static void describe_plan(const StoredPlan *stored, void *argument) {
                                                   "launches", describe_launches(context, plan)));
     if (!stored->report.data)
         return;
-    json_t *report = json_loads(stored->report.data, 0, NULL);
+    json_t *report = json_loads(stored->report.data, 0, nullptr);
     bool belongs = strcmp(text_at(report, "target"), plan->target) == 0 &&
                    merge_launches(description, json_object_get(report, "launches"));
     json_object_update_missing_new(description, report);
@@ -110,8 +110,8 @@ static void describe_plan(const StoredPlan *stored, void *argument) {
 }
 
 void describe_compiled(const Request *request, json_t *description) {
-    CompileOptions options = load_compile_options(request, &(StringList){0});
-    Compiled compiled = compile_graph(load_model(request, &(StringList){0}), &options);
+    CompileOptions options = load_compile_options(request, &(StringList){});
+    Compiled compiled = compile_graph(load_model(request, &(StringList){}), &options);
     describe_plan(&(StoredPlan){request->import.path, &compiled.plan, string_bytes(compiled.report)},
                   &(Describing){request->context, description});
 }
@@ -122,7 +122,7 @@ void describe_stored(const Request *request, json_t *description) {
 }
 
 void add_profile(Context *context, const char *path, json_t *description) {
-    json_t *run = json_loads(read_file(context, path).data, 0, NULL), *profile = json_object_get(run, "profile");
+    json_t *run = json_loads(read_file(context, path).data, 0, nullptr), *profile = json_object_get(run, "profile");
     json_object_set(description, "profile", profile);
     json_object_set(profile, "device", json_object_get(run, "device"));
     json_decref(run);

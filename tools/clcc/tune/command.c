@@ -12,9 +12,12 @@
 #include <math.h>
 #include <sched.h>
 
-enum { DEFAULT_SECONDS = 60, DEFAULT_TRIES = 200, BOARD_JOBS = 2, MOST_DEFAULT_JOBS = 16 };
+constexpr int DEFAULT_SECONDS = 60;
+constexpr int DEFAULT_TRIES = 200;
+constexpr int BOARD_JOBS = 2;
+constexpr int MOST_DEFAULT_JOBS = 16;
 
-static int count_cores(void) {
+static int count_cores() {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
@@ -31,7 +34,7 @@ static TuneOptions with_defaults(TuneOptions options, const Board *board) {
 
 static StringList send_inputs(const Request *request, const Board *board, const Graph *graph) {
     const void **inputs = load_given_inputs(request, graph);
-    StringList arguments = {0};
+    StringList arguments = {};
     for (int i = 0; i < graph->inputs.count; i++)
         if (inputs[i])
             PUSH(request->context, arguments, send_input(board, i, &graph->inputs.items[i], inputs[i]));
@@ -42,10 +45,10 @@ static void prepare(Tuner *tuner, const Board *board) {
     Context *context = tuner->context;
     const Request *request = tuner->request;
     tuner->options = with_defaults(request->tune, board);
-    Graph *graph = load_model(request, &(StringList){0});
+    Graph *graph = load_model(request, &(StringList){});
     tuner->workshop =
         (Workshop){board, &tuner->space, graph, load_board_options(request, board), send_inputs(request, board, graph)};
-    const Program *program = run_passes(load_model(request, &(StringList){0}), &tuner->workshop.options);
+    const Program *program = run_passes(load_model(request, &(StringList){}), &tuner->workshop.options);
     const Target *fitting = target_for_device(board->device_name, board->is_cpu);
     if (!request->compile.target && !request->is_native && fitting != program->options->target)
         fprintf(stderr, "note: tuning for -t generic; -t %s suits this device better\n", fitting->name);

@@ -9,10 +9,13 @@
 #include <math.h>
 
 // Variances are in units of that of the unexplained part, whose size is fitted to the timings.
-static const double offset_variance = 9, slope_variance = 1, noise_variance = 0.02;
-static const double first_deviation = 0.25, trust_in_model = 0.8;
-static const double distance_scale = 6; // in doublings of a field
-static const double worst_logarithm = 1.2;
+constexpr double offset_variance = 9;
+constexpr double slope_variance = 1;
+constexpr double noise_variance = 0.02;
+constexpr double first_deviation = 0.25;
+constexpr double trust_in_model = 0.8;
+constexpr double distance_scale = 6; // in doublings of a field
+constexpr double worst_logarithm = 1.2;
 
 static double expected_logarithm(const Candidate *candidate) {
     return fmax(fmin(log(candidate->estimate / candidate->layer->least_estimate), 2), -2);
@@ -70,7 +73,7 @@ Candidate *most_promising(Context *context, Layer *layer, bool fuses) {
     int count = layer->studied.count;
     double *surprises = NEW_ARRAY(context, double, count), least = INFINITY;
     double deviation = measure_surprises(context, layer, surprises);
-    Candidate *pick = NULL;
+    Candidate *pick = nullptr;
     for (int i = 0; i < layer->pool.count; i++) {
         Candidate *candidate = layer->pool.items[i];
         if (candidate->is_studied || candidate->fuses != fuses)

@@ -3,5 +3,5 @@
 
 #include "tools/clcc/tune/space.h"
 
-// An untried candidate from the layer's pool that fuses, or that does not; or NULL.
+// An untried candidate from the layer's pool that fuses, or that does not; or null.
 Candidate *most_promising(Context *context, Layer *layer, bool fuses);

@@ -17,13 +17,13 @@ static bool wants_fusion(const Layer *layer, Pattern pattern) {
 
 static Candidate *next_candidate(Tuner *tuner, Layer *layer, Candidate *leader, bool fuses) {
     if (layer->tries >= tuner->options.tries)
-        return NULL;
+        return nullptr;
     bool takes_any = tuner->options.sweeps_local_sizes;
     for (int i = 0; i < layer->queue.count; i++)
         if (layer->queue.items[i]->state == UNTRIED && (takes_any || layer->queue.items[i]->fuses == fuses))
             return layer->queue.items[i];
     if (takes_any)
-        return NULL;
+        return nullptr;
     add_neighbours(&tuner->space, leader);
     return most_promising(tuner->context, layer, fuses);
 }

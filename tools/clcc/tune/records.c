@@ -20,7 +20,7 @@ static void read_earlier_file(Tuner *tuner) {
     const Tuning *earlier = tuning_read(context, tuner->request->output_file);
     char *text = format(context, "%s", (const char *)read_file(context, tuner->request->output_file).data);
     strtok(text, "\r\n");
-    for (const char *line; (line = strtok(NULL, "\r\n"));) {
+    for (const char *line; (line = strtok(nullptr, "\r\n"));) {
         PUSH(context, tuner->earlier_lines, line);
         int index = find_layer(&tuner->space, key_of(context, line));
         if (index < 0)
@@ -34,10 +34,10 @@ static void read_earlier_file(Tuner *tuner) {
 }
 
 static void resume_candidate(Tuner *tuner, Layer *layer, json_t *entry) {
-    const char *text, *failure = NULL;
+    const char *text, *failure = nullptr;
     double ms = 0;
     int timings = 0, is_unchecked = false;
-    json_t *swallowed = NULL, *key;
+    json_t *swallowed = nullptr, *key;
     if (json_unpack(entry, "{ss s?s s?F s?i s?b s?o}", "schedule", &text, "failure", &failure, "ms", &ms, "timings",
                     &timings, "unchecked", &is_unchecked, "swallows", &swallowed) != 0)
         return;
@@ -46,12 +46,12 @@ static void resume_candidate(Tuner *tuner, Layer *layer, json_t *entry) {
         return;
     study(tuner->context, candidate);
     candidate->state = failure ? FAILED : TIMED;
-    candidate->failure = failure ? format(tuner->context, "%s", failure) : NULL;
+    candidate->failure = failure ? format(tuner->context, "%s", failure) : nullptr;
     candidate->ms = ms;
     candidate->timings = timings < 1000 ? timings : 1000;
     candidate->is_unchecked = is_unchecked;
     tuner->settled++;
-    tuner->failed += failure != NULL;
+    tuner->failed += failure != nullptr;
     size_t index;
     json_array_foreach(swallowed, index, key) {
         double count;
@@ -62,7 +62,7 @@ static void resume_candidate(Tuner *tuner, Layer *layer, json_t *entry) {
 }
 
 static void read_journal(Tuner *tuner) {
-    json_t *journal = json_load_file(journal_path(tuner), 0, NULL), *layers, *entry;
+    json_t *journal = json_load_file(journal_path(tuner), 0, nullptr), *layers, *entry;
     const char *fingerprint;
     double standard_ms, gap_ms;
     if (json_unpack(journal, "{ss sF sF so}", "for", &fingerprint, "default_ms", &standard_ms, "launch_ms", &gap_ms,
@@ -134,7 +134,7 @@ static Bytes print_tuning(const Tuner *tuner) {
     Context *context = tuner->context;
     Text text = {.context = context};
     text_print(&text, "%s\n", TUNING_HEADER);
-    StringList lines = {0};
+    StringList lines = {};
     for (int i = 0; i < tuner->earlier_lines.count; i++) {
         const char *line = tuner->earlier_lines.items[i];
         int layer = find_layer(&tuner->space, key_of(context, line));

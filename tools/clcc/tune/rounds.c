@@ -6,7 +6,8 @@
 #include <signal.h>
 
 // Other work on the machine only ever adds time, so the least of a few passes is taken.
-enum { PASSES = 2, FINAL_PASSES = 5 };
+constexpr int PASSES = 2;
+constexpr int FINAL_PASSES = 5;
 
 static double budget_end(const Tuner *tuner) {
     return tuner->started_at + tuner->options.budget * 1e3;
@@ -39,7 +40,7 @@ static void await(Tuner *tuner, Trial *trials, int count, bool are_building) {
             // Past the budget's end, an answer comes too late as well.
             double end = are_building && trial->is_awaited ? search_end(tuner) : budget_end(tuner);
             if (trial->number > 0 && !tuner->is_confirming && clock_ms() > end)
-                stop_trial(trial, NULL);
+                stop_trial(trial, nullptr);
             if (are_building && trial->number > 0 && trial->child && trial->reply)
                 tuner->slowest_build_ms = fmax(tuner->slowest_build_ms, trial->waited_ms);
             double waited = clock_ms() - trial->asked_at;
@@ -98,7 +99,7 @@ static void run_trials(Tuner *tuner, int count, int passes) {
     for (int i = trials[0].child ? 1 : 0; i < count; i++)
         start_trial(&tuner->workshop, &trials[i]);
     await(tuner, trials, count, true);
-    trials[0].launch_ms = NULL;
+    trials[0].launch_ms = nullptr;
     trials[0].run_ms = 0;
     for (int pass = 0; pass < passes; pass++) {
         time_standard(tuner, tuner->is_confirming || tuner->pass_ms == 0 || tuner->standard_ms == 0);
@@ -110,7 +111,7 @@ static void run_trials(Tuner *tuner, int count, int passes) {
         if (request(tuner, &trials[i], "compare\n"))
             trials[i].difference = reply_number(&trials[i], "difference");
         else
-            trials[i].launch_ms = NULL;
+            trials[i].launch_ms = nullptr;
     }
     time_standard(tuner, false);
     calibrate(tuner);

@@ -13,9 +13,10 @@
 
 // The pool takes the cost model's first choices, alone and fused, and a sample of the rest, since the model can be
 // wrong.
-enum { LEADING_CANDIDATES = 600, SAMPLED_CANDIDATES = 1000 };
-static const double hopeless_ratio = 100; // of two estimates
-static const double least_gain = 0.02;    // over the default; any less may be noise
+constexpr int LEADING_CANDIDATES = 600;
+constexpr int SAMPLED_CANDIDATES = 1000;
+constexpr double hopeless_ratio = 100; // of two estimates
+constexpr double least_gain = 0.02;    // over the default; any less may be noise
 
 static int intern(Context *context, StringList *names, const char *name, size_t length) {
     for (int i = 0; i < names->count; i++)
@@ -75,7 +76,7 @@ static bool is_legal(const Space *space, const Layer *layer, const Schedule *sch
 }
 
 static Candidate *add_if_legal(Space *space, Layer *layer, const Schedule *schedule) {
-    return is_legal(space, layer, schedule) ? add_candidate(space, layer, schedule) : NULL;
+    return is_legal(space, layer, schedule) ? add_candidate(space, layer, schedule) : nullptr;
 }
 
 typedef struct {
@@ -98,7 +99,7 @@ static Schedule schedule_of(const Space *space, const Candidate *candidate) {
 
 Candidate *candidate_for_text(Space *space, Layer *layer, const char *text) {
     Parsing parsing = {.space = space, .text = text};
-    return attempt(space->context, parse, &parsing) ? add_if_legal(space, layer, &parsing.schedule) : NULL;
+    return attempt(space->context, parse, &parsing) ? add_if_legal(space, layer, &parsing.schedule) : nullptr;
 }
 
 Candidate *candidate_for_fields(Space *space, Layer *layer, const Schedule *fields) {
@@ -106,7 +107,7 @@ Candidate *candidate_for_fields(Space *space, Layer *layer, const Schedule *fiel
     if (forced.method == UNSET)
         forced.method = schedule_of(space, layer->standard).method;
     if (!allows_method(layer->problems.items[0], forced.method))
-        return NULL;
+        return nullptr;
     Schedule schedule = complete_schedule(layer->problems.items[0], space->target, &forced);
     return add_if_legal(space, layer, &schedule);
 }
@@ -199,7 +200,7 @@ void add_ranked_candidates(Space *space, Layer *layer) {
         qsort(ranking.all.items, (size_t)ranking.all.count, sizeof(Ranked), compare_estimates);
     layer->least_estimate = ranking.all.count ? ranking.all.items[0].estimate : layer->standard->estimate;
     unsigned methods = 1U << schedule_of(space, layer->standard).method;
-    int ranks[2] = {0};
+    int ranks[2] = {};
     for (int i = 0; i < ranking.all.count; i++) {
         const Schedule *schedule = &ranking.all.items[i].schedule;
         if (ranks[schedule->fuse]++ < LEADING_CANDIDATES || i % (ranking.all.count / SAMPLED_CANDIDATES + 1) == 0)
@@ -274,7 +275,7 @@ void choose_best(Space *space) {
     for (int i = 0; i < space->layers.count; i++) {
         Layer *layer = space->layers.items[i];
         Candidate **bests = layer->best_by_fusion;
-        bests[0] = bests[1] = NULL;
+        bests[0] = bests[1] = nullptr;
         for (int j = 0; j < layer->studied.count; j++) {
             Candidate *candidate = layer->studied.items[j];
             if (candidate->state == TIMED && !candidate->is_unchecked &&

@@ -4,7 +4,7 @@
 #include "passes/program.h"
 #include "support/hash.h"
 
-enum { FEATURE_COUNT = 32 };
+constexpr int FEATURE_COUNT = 32;
 
 typedef enum { UNTRIED, PENDING, TIMED, FAILED } CandidateState;
 
@@ -44,9 +44,9 @@ typedef struct Layer {
     CandidateList queue;   // to try before any forecast
     CandidateList studied; // tried, or being tried, in that order
     Candidate *standard;   // the default
-    Candidate *inherited;  // from the file that is added to, or NULL
+    Candidate *inherited;  // from the file that is added to, or null
     Candidate *best;
-    Candidate *best_by_fusion[2]; // alone and fused; NULL until one is timed
+    Candidate *best_by_fusion[2]; // alone and fused; null until one is timed
     double least_estimate;        // among the ranked candidates
     int tries;                    // in this run
 } Layer;
@@ -62,7 +62,7 @@ typedef struct {
 Space survey_layers(const Program *program);
 int find_layer(const Space *space, const char *key); // or -1
 
-// The layer's candidate with this text, which is added if it is new. NULL if the text is not a legal schedule.
+// The layer's candidate with this text, which is added if it is new. null if the text is not a legal schedule.
 Candidate *candidate_for_text(Space *space, Layer *layer, const char *text);
 // The same for a schedule whose unset fields are chosen as the compiler would.
 Candidate *candidate_for_fields(Space *space, Layer *layer, const Schedule *fields);

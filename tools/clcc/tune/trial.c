@@ -48,7 +48,7 @@ static const Decision *cause_of(const Program *program, const Kernel *kernel) {
         if (kernel_decision(near) && near->anchor->origin == kernel->anchor->origin)
             return kernel_decision(near);
     }
-    return NULL;
+    return nullptr;
 }
 
 static int layer_of(const Space *space, const Decision *decision) {
@@ -57,7 +57,7 @@ static int layer_of(const Space *space, const Decision *decision) {
 
 static json_t *list_uses(const Space *space, const Program *program) {
     json_t *uses = json_array();
-    const Decision *previous = NULL;
+    const Decision *previous = nullptr;
     for (int i = 0; i < program->kernels.count; i++) {
         const Kernel *kernel = program->kernels.items[i];
         const Decision *host = kernel_decision(kernel);
@@ -95,7 +95,7 @@ static void become_runner(void *argument) {
         options.tuning = force_choices(workshop, trial);
     Compiled compiled = compile_graph(workshop->graph, &options);
     write_accounts(workshop->space, &compiled, file_path(board, trial, "json"));
-    FileContents plan = encode_plan(context, &compiled.plan, file_path(board, trial, "plan"), &(uint64_t){0});
+    FileContents plan = encode_plan(context, &compiled.plan, file_path(board, trial, "plan"), &(uint64_t){});
     replace_files(context, &plan, 1);
     send_file(board, file_name(board, trial, "plan"));
 
@@ -119,7 +119,7 @@ void start_trial(const Workshop *workshop, Trial *trial) {
     Context *context = workshop->board->context;
     remove(file_path(workshop->board, trial, "json"));
     int log = open(file_path(workshop->board, trial, "log"), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), ends[2];
-    fflush(NULL);
+    fflush(nullptr);
     pid_t child = log < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 ? -1 : fork();
     if (child < 0)
         fail(context, "cannot start a process: %s; try fewer --jobs", strerror(errno));
@@ -136,7 +136,7 @@ void start_trial(const Workshop *workshop, Trial *trial) {
     trial->child = child;
     trial->socket = ends[0];
     trial->heard = (Text){.context = context};
-    trial->failure = NULL;
+    trial->failure = nullptr;
     expect_reply(trial);
 }
 
@@ -151,7 +151,7 @@ void ask(Trial *trial, const char *request) {
 static const char *cause_of_end(const Board *board, const Trial *trial) {
     Context *context = board->context;
     const char *message = complaint(context, read_file(context, file_path(board, trial, "log")).data);
-    siginfo_t end = {0};
+    siginfo_t end = {};
     waitid(P_PID, (id_t)trial->child, &end, WEXITED | WNOWAIT);
     return end.si_code == CLD_EXITED ? message : format(context, "signal %d ended it; %s", end.si_status, message);
 }
@@ -160,7 +160,7 @@ static void hear(const Board *board, Trial *trial) {
     char piece[1 << 14];
     ssize_t size = read(trial->socket, piece, sizeof piece);
     if (!trial->accounts)
-        trial->accounts = json_load_file(file_path(board, trial, "json"), 0, NULL);
+        trial->accounts = json_load_file(file_path(board, trial, "json"), 0, nullptr);
     if (size <= 0) {
         stop_trial(trial, cause_of_end(board, trial));
         return;
@@ -171,7 +171,7 @@ static void hear(const Board *board, Trial *trial) {
     if (!start || !strchr(start, '\n'))
         return;
     json_decref(trial->reply);
-    trial->reply = json_loads(start, JSON_DISABLE_EOF_CHECK, NULL);
+    trial->reply = json_loads(start, JSON_DISABLE_EOF_CHECK, nullptr);
     trial->heard.length = 0;
     trial->is_awaited = false;
     trial->waited_ms = clock_ms() - trial->asked_at;
@@ -197,14 +197,14 @@ void stop_trial(Trial *trial, const char *failure) {
         return;
     close(trial->socket);
     kill(trial->child, SIGKILL);
-    waitpid(trial->child, NULL, 0);
+    waitpid(trial->child, nullptr, 0);
     trial->child = 0;
     trial->is_awaited = false;
     trial->failure = failure;
 }
 
 void free_trial(Trial *trial) {
-    stop_trial(trial, NULL);
+    stop_trial(trial, nullptr);
     json_decref(trial->reply);
     json_decref(trial->accounts);
     *trial = (Trial){.number = trial->number, .choices = trial->choices};

@@ -34,7 +34,7 @@ typedef struct {
     // What the child found in its plan: "launches" has [layer, kernel] for each, and "uses" has [layer, host] for each
     // product, where the host is the layer that swallows it. A missing layer is -1.
     json_t *accounts;
-    double *launch_ms; // the least of each launch's timings, or NULL
+    double *launch_ms; // the least of each launch's timings, or null
     double run_ms, difference;
 } Trial;
 
@@ -44,7 +44,7 @@ void ask(Trial *trial, const char *request);
 // Returns when one of the awaited trials has said something, or after a moment.
 void listen_to_trials(const Workshop *workshop, Trial *trials, int count);
 
-// Ends the child. `failure` may be NULL.
+// Ends the child. `failure` may be null.
 void stop_trial(Trial *trial, const char *failure);
 void free_trial(Trial *trial);
 

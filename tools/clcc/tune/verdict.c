@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_SUSPECT_GROUPS = 4 };
+constexpr int MOST_SUSPECT_GROUPS = 4;
 
 typedef struct {
     double ms;
@@ -35,7 +35,7 @@ static double launch_cost_ms(const Tuner *tuner, double kernel_ms) {
 }
 
 static Charge charge_of(const Tuner *tuner, const Trial *trial, int layer) {
-    Charge charge = {0};
+    Charge charge = {};
     size_t index;
     const json_t *entry;
     json_array_foreach(json_object_get(trial->accounts, "launches"), index, entry) {
@@ -80,7 +80,7 @@ static void suspect(Tuner *tuner, CandidateList group, const char *failure) {
     }
     int parts = tuner->options.jobs >= 2 * MOST_SUSPECT_GROUPS ? MOST_SUSPECT_GROUPS : 2;
     for (int part = 0; part < parts && part < group.count; part++) {
-        CandidateList some = {0};
+        CandidateList some = {};
         for (int i = part; i < group.count; i += parts)
             PUSH(tuner->context, some, group.items[i]);
         PUSH(tuner->context, tuner->suspects, some);
@@ -93,7 +93,7 @@ static void queue_again(Tuner *tuner, Candidate *candidate) {
     PUSH(tuner->context, candidate->layer->queue, candidate);
 }
 
-// The new candidate whose kernel the runtime's message names, or NULL.
+// The new candidate whose kernel the runtime's message names, or null.
 static Candidate *named_culprit(const Tuner *tuner, const Trial *trial) {
     size_t index;
     const json_t *launch;
@@ -103,7 +103,7 @@ static Candidate *named_culprit(const Tuner *tuner, const Trial *trial) {
         if (layer >= 0 && trial->choices[layer]->state == PENDING && strstr(trial->failure, mention))
             return trial->choices[layer];
     }
-    return NULL;
+    return nullptr;
 }
 
 // After wrong outputs, only the candidates that would win are worth clearing. The others are timed, but never chosen.
@@ -115,7 +115,7 @@ static void settle_wrong(Tuner *tuner, const Trial *trial) {
         settle(tuner, trial->newcomers.items[0], failure);
         return;
     }
-    CandidateList winners = {0};
+    CandidateList winners = {};
     for (int layer = 0; layer < tuner->space.layers.count; layer++) {
         Candidate *candidate = trial->choices[layer], *best = candidate->layer->best;
         Charge charge = charge_of(tuner, trial, layer);
@@ -129,7 +129,7 @@ static void settle_wrong(Tuner *tuner, const Trial *trial) {
         if (best->state != TIMED || net_ms(candidate) < net_ms(best)) {
             PUSH(tuner->context, winners, candidate);
         } else {
-            settle(tuner, candidate, NULL);
+            settle(tuner, candidate, nullptr);
             candidate->is_unchecked = true;
         }
     }
@@ -140,7 +140,7 @@ static void settle_wrong(Tuner *tuner, const Trial *trial) {
 }
 
 void settle_trial(Tuner *tuner, Trial *trial) {
-    Candidate *culprit = trial->failure ? named_culprit(tuner, trial) : NULL;
+    Candidate *culprit = trial->failure ? named_culprit(tuner, trial) : nullptr;
     if (culprit) {
         settle(tuner, culprit, trial->failure);
     } else if (trial->failure) {
@@ -152,10 +152,10 @@ void settle_trial(Tuner *tuner, Trial *trial) {
     }
     for (int layer = 0; layer < tuner->space.layers.count; layer++) {
         Candidate *candidate = trial->choices[layer];
-        Charge charge = trial->launch_ms && !culprit ? charge_of(tuner, trial, layer) : (Charge){0};
+        Charge charge = trial->launch_ms && !culprit ? charge_of(tuner, trial, layer) : (Charge){};
         if (charge.uses) {
             add_timing(tuner, trial, layer, charge);
-            settle(tuner, candidate, NULL);
+            settle(tuner, candidate, nullptr);
         } else if (candidate->state == PENDING) {
             queue_again(tuner, candidate);
         }

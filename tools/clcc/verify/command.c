@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_FP32_ROUNDS = 12 };
+constexpr int MOST_FP32_ROUNDS = 12;
 
 typedef struct {
     Verifier verifier;
@@ -38,7 +38,7 @@ static const Finding *first_wrong(const Examination *examination) {
     for (int i = 0; i < examination->findings.count; i++)
         if (examination->findings.items[i].is_wrong)
             return &examination->findings.items[i];
-    return NULL;
+    return nullptr;
 }
 
 static const char *describe_wrong(Context *context, const Finding *finding) {
@@ -74,7 +74,7 @@ static void keep_more(const Inquiry *inquiry, int count, StringList *kept) {
     }
 }
 
-// Each suggestion is compiled and run before it is made. Returns NULL if none helps.
+// Each suggestion is compiled and run before it is made. Returns null if none helps.
 static const char *find_nodes_to_keep(Inquiry *inquiry) {
     Context *context = inquiry->verifier.request.context;
     CompileOptions options = inquiry->verifier.options;
@@ -83,14 +83,14 @@ static const char *find_nodes_to_keep(Inquiry *inquiry) {
         int before = options.keep_fp32.count;
         keep_more(inquiry, round < 3 ? 1 : 1 << (round - 2), &options.keep_fp32);
         if (options.keep_fp32.count == before)
-            return NULL;
+            return nullptr;
         fprintf(stderr, "trying %d more of the nodes in fp32\n", options.keep_fp32.count - given);
         context_destroy(&inquiry->examination.context);
-        inquiry->examination = (Examination){0};
+        inquiry->examination = (Examination){};
         examine(&inquiry->verifier, &options, &inquiry->examination);
     }
     if (inquiry->examination.worst_output > inquiry->tolerance)
-        return NULL;
+        return nullptr;
     Text text = {.context = context};
     text_print(&text, "With these nodes in fp32 the error is %.1e:\n ", inquiry->examination.worst_output);
     for (int i = given; i < options.keep_fp32.count; i++) {
@@ -103,7 +103,7 @@ static const char *find_nodes_to_keep(Inquiry *inquiry) {
 static const char *explain_without_culprit(const Inquiry *inquiry) {
     const Examination *examination = &inquiry->examination;
     const Verifier *verifier = &inquiry->verifier;
-    if (compare_outputs(verifier, verifier->example.evaluated, NULL) > inquiry->tolerance)
+    if (compare_outputs(verifier, verifier->example.evaluated, nullptr) > inquiry->tolerance)
         return "Each launch is right, and the evaluator differs from the test data too: check that they are this "
                "model's";
     if (examination->worst_unshared <= inquiry->tolerance)
@@ -133,7 +133,7 @@ static void judge(void *argument) {
     }
     fflush(stdout);
     bool can_recompile = !verifier->stored && !request->verify.kernels;
-    const char *remedy = can_recompile && error > inquiry->tolerance ? find_nodes_to_keep(inquiry) : NULL;
+    const char *remedy = can_recompile && error > inquiry->tolerance ? find_nodes_to_keep(inquiry) : nullptr;
     fail(context, "%s\n%s%s%s", verdict, cause, remedy ? "\n" : "", remedy ? remedy : "");
 }
 
@@ -164,7 +164,7 @@ static void verify(const Request *request) {
     if (request->verify.plan)
         with_stored_plan(request->context, request->verify.plan, verify_plan, &inquiry);
     else
-        verify_plan(NULL, &inquiry);
+        verify_plan(nullptr, &inquiry);
 }
 
 const Command verify_command = {

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { ALIGNMENT = 128 };
+constexpr int ALIGNMENT = 128;
 
 typedef struct {
     const Verifier *verifier;
@@ -75,10 +75,10 @@ static void require_same_compilation(Context *context, const StoredPlan *stored,
 
 static const void **run_plan(const Verifier *verifier, const Board *board, const clcc_plan *plan) {
     Context *context = board->context;
-    FileContents file = encode_plan(context, plan, local_path(board, "verified.plan"), &(uint64_t){0});
+    FileContents file = encode_plan(context, plan, local_path(board, "verified.plan"), &(uint64_t){});
     replace_files(context, &file, 1);
     send_file(board, "verified.plan");
-    StringList arguments = {0};
+    StringList arguments = {};
     const char *options[] = {board_path(board, "verified.plan"), "--json", "--no-cache", "--output-dir", board->folder};
     for (int i = 0; i < COUNT_OF(options); i++)
         PUSH(context, arguments, options[i]);
@@ -105,7 +105,7 @@ static void run_task(void *argument) {
     Board board = *verifier->board;
     Context *context = request.context = board.context = &examination->context;
 
-    Program *program = run_passes(load_model(&request, &(StringList){0}), task->options);
+    Program *program = run_passes(load_model(&request, &(StringList){}), task->options);
     Compiled compiled = compile_program(program);
     if (verifier->stored) {
         require_same_compilation(context, verifier->stored, &compiled);
@@ -121,7 +121,7 @@ static void run_task(void *argument) {
     take_programs(verifier, context, &compiled.plan);
     expose_scratch(context, &compiled.plan, program->scratch_bytes);
     const void **outputs = run_plan(verifier, &board, &compiled.plan);
-    examination->worst_unshared = compare_outputs(verifier, outputs, NULL);
+    examination->worst_unshared = compare_outputs(verifier, outputs, nullptr);
     check_kernels(verifier, &compiled, outputs[compiled.plan.output_count - 1], outputs, examination);
 }
 

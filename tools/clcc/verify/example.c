@@ -74,11 +74,12 @@ static void send_inputs(Verifier *verifier) {
 void load_example(Verifier *verifier) {
     Request *request = &verifier->request;
     Example *example = &verifier->example;
-    const char *folder = request->verify.test_data ? find_test_set(request->context, request->verify.test_data) : NULL;
+    const char *folder =
+        request->verify.test_data ? find_test_set(request->context, request->verify.test_data) : nullptr;
     if (folder)
         add_test_inputs(request, folder);
     take_shapes_from_files(request);
-    verifier->graph = load_model(request, &(StringList){0});
+    verifier->graph = load_model(request, &(StringList){});
     example->inputs = load_given_inputs(request, verifier->graph);
     send_inputs(verifier);
     example->source = folder ? folder : "the evaluator";

@@ -9,8 +9,9 @@
 #include <math.h>
 
 // Integers may differ where a float lies at the edge between two of them, but only this share of them.
-static const double most_unequal_integers = 0.02;
-static const double largest_half = 65504, least_normal_half = 0x1p-14;
+constexpr double most_unequal_integers = 0.02;
+constexpr double largest_half = 65504;
+constexpr double least_normal_half = 0x1p-14;
 
 typedef struct {
     Context *context;
@@ -39,7 +40,7 @@ static void *read_place(const Checker *checker, const Node *node, const Place *p
     const void *memory =
         buffer->kind == BUFFER_OUTPUT ? checker->outputs[buffer->port] : checker->scratch + buffer->offset;
     Order order = memory_order(buffer->shape, ALL_AXES, buffer->inner_axis);
-    int64_t strides[MAX_RANK] = {0}, at[MAX_RANK] = {0}, position = 0, count = shape_count(node->shape);
+    int64_t strides[MAX_RANK] = {}, at[MAX_RANK] = {}, position = 0, count = shape_count(node->shape);
     for (int i = 0; i < order.shape.rank; i++) {
         strides[order.axes[i]] = shape_span(order.shape, i + 1, order.shape.rank);
         position += strides[order.axes[i]] * place->start[order.axes[i]];
@@ -63,7 +64,7 @@ static void fill_weights(Context *context, Node *weights) {
     int64_t count = shape_count(weights->shape);
     const void *stored = ir_constant_data(contents);
     void *widened =
-        contents->type == weights->type ? NULL : allocate(context, (size_t)count, (size_t)type_size(weights->type));
+        contents->type == weights->type ? nullptr : allocate(context, (size_t)count, (size_t)type_size(weights->type));
     for (int64_t i = 0; widened && i < count; i++)
         copy_element(weights->type, widened, i, contents->type, stored, i);
     weights->data = widened ? widened : stored;
@@ -71,7 +72,7 @@ static void fill_weights(Context *context, Node *weights) {
 
 static void evaluate_from_inputs(Checker *checker) {
     const Program *program = checker->program;
-    NodeList stored = {0};
+    NodeList stored = {};
     for (int i = 0; i < program->kernels.count; i++)
         for (int j = 0; j < program->kernels.items[i]->stores.count; j++)
             PUSH(checker->context, stored, program->kernels.items[i]->stores.items[j].node);
@@ -89,7 +90,7 @@ static const void **evaluate_kernel(const Checker *checker, const Kernel *kernel
     for (int i = 0; i < kernel->nodes.count; i++) {
         Node *node = kernel->nodes.items[i];
         held[i] = node->data;
-        node->data = node->is_constant ? node->data : NULL;
+        node->data = node->is_constant ? node->data : nullptr;
     }
     Node **wanted = NEW_ARRAY(checker->context, Node *, kernel->stores.count);
     for (int i = 0; i < kernel->stores.count; i++)
@@ -142,8 +143,8 @@ static void check_store(const Checker *checker, const Kernel *kernel, const Stor
 
 // Keeping any one node keeps the kernel's tensors, and each product has a precision of its own.
 static StringList names_to_keep(const Checker *checker, const Kernel *kernel) {
-    StringList names = {0};
-    const Origin *any = NULL;
+    StringList names = {};
+    const Origin *any = nullptr;
     for (int i = 0; i < kernel->nodes.count; i++) {
         const Node *node = kernel->nodes.items[i];
         any = node->origin && !node->is_constant ? node->origin : any;
@@ -171,11 +172,11 @@ static void check_kernel(const Checker *checker, const clcc_plan *plan, int laun
     Finding finding = {.launch = launch,
                        .kernel = plan->launches[launch].kernel,
                        .label = plan->launches[launch].label,
-                       .schedule = decision ? schedule_text(checker->context, &decision->schedule) : NULL,
+                       .schedule = decision ? schedule_text(checker->context, &decision->schedule) : nullptr,
                        .names = names_to_keep(checker, kernel),
                        .is_half = uses_halves(kernel),
                        .rounds = rounds_coarsely(kernel->nodes, checker->program->options)};
-    const void **expected = NULL;
+    const void **expected = nullptr;
     for (int i = 0; i < kernel->stores.count; i++) {
         if (!can_be_read(kernel->stores.items[i].place.buffer))
             continue;
@@ -190,7 +191,7 @@ void check_kernels(const Verifier *verifier, const Compiled *compiled, const cha
                    Examination *examination) {
     const Program *program = compiled->program;
     const Graph *graph = program->graph;
-    Checker checker = {graph->context, program, verifier->example.inputs, outputs, scratch, NULL};
+    Checker checker = {graph->context, program, verifier->example.inputs, outputs, scratch, nullptr};
     for (int id = 0; id < graph->nodes.count; id++)
         if (graph->nodes.items[id]->op == OP_WEIGHTS)
             fill_weights(checker.context, graph->nodes.items[id]);
@@ -198,7 +199,7 @@ void check_kernels(const Verifier *verifier, const Compiled *compiled, const cha
     const void **rewritten = NEW_ARRAY(checker.context, const void *, graph->outputs.count);
     for (int i = 0; i < graph->outputs.count; i++)
         rewritten[i] = checker.from_inputs[graph->outputs.items[i].node->id];
-    examination->worst_rewritten = compare_outputs(verifier, rewritten, NULL);
+    examination->worst_rewritten = compare_outputs(verifier, rewritten, nullptr);
 
     for (int id = 0; id < graph->nodes.count; id++)
         if (can_be_read(program->places[id].buffer))

@@ -40,13 +40,13 @@ typedef struct {
     CompileOptions options;
     Graph *graph; // as imported
     Example example;
-    const StoredPlan *stored; // or NULL
+    const StoredPlan *stored; // or null
 } Verifier;
 
 // example.c
 // Imports the model, and sends its inputs to the board.
 void load_example(Verifier *verifier);
-// The largest relative difference from the expected outputs. `each` may be NULL.
+// The largest relative difference from the expected outputs. `each` may be null.
 double compare_outputs(const Verifier *verifier, const void *const *outputs, Difference *each);
 
 // examine.c
