@@ -1,6 +1,7 @@
 #include "codegen/report.h"
 
 #include "codegen/explain.h"
+#include "passes/chain.h"
 #include "passes/tiling.h"
 
 #include <jansson.h>
@@ -68,6 +69,11 @@ static json_t *describe_decision(Context *context, const Decision *decision) {
                      schedule_text(context, &decision->schedule), "type", precision_name(&decision->problem));
 }
 
+static json_t *describe_chain(Context *context, const Chain *chain) {
+    return json_pack("{s:s, s:s, s:s, s:s}", "key", chain->key, "method", "chain", "reason", chain->reason, "schedule",
+                     chain_schedule_text(context, chain));
+}
+
 static json_t *describe_launch(const Program *program, const WrittenKernel *written, const clcc_launch *planned) {
     Context *context = program->graph->context;
     const Kernel *kernel = written->writer->kernel;
@@ -83,6 +89,8 @@ static json_t *describe_launch(const Program *program, const WrittenKernel *writ
         json_object_update_new(launch, describe_decision(context, decision));
     else
         json_object_set_new(launch, "type", json_string(type_name(kernel->stores.items[0].place.buffer->type)));
+    if (is_chain(kernel))
+        json_object_update_new(launch, describe_chain(context, kernel->anchor->chain));
     for (int i = 0; i < kernel->nodes.count; i++)
         if (kernel->nodes.items[i]->decision && kernel->nodes.items[i]->decision->host)
             json_object_set_new(launch, "stage", describe_decision(context, kernel->nodes.items[i]->decision));

@@ -125,34 +125,8 @@ static double chain_nanoseconds(const Chain *chain, const Architecture *architec
     return launched_nanoseconds(kernel_clocks(&demand, architecture), &architecture->machine);
 }
 
-static void try_tile(Chain trial, Chain *best, double *least, const Architecture *architecture) {
-    constexpr int MOST_THREADS = 1024;
-    constexpr int MOST_PARTS = 32;
-    for (trial.threads = 128; trial.threads <= MOST_THREADS; trial.threads *= 2) {
-        for (trial.parts = 1; trial.parts <= MOST_PARTS; trial.parts *= 2) {
-            divide_work(&trial, architecture);
-            if (trial.halo[0] * trial.halo[1] > MOST_HALO || trial.local_floats > architecture->local_bytes / 4)
-                continue;
-            double time = chain_nanoseconds(&trial, architecture);
-            if (time < *least) {
-                *least = time;
-                *best = trial;
-            }
-        }
-    }
-}
-
-double schedule_chain(Chain *chain, const Architecture *architecture) {
-    // Each fills its rows exactly, since the last step stores them all.
-    static const int pixels[][2] = {{1, 1}, {2, 2}, {1, 4}, {2, 4}, {4, 4}};
-    constexpr int MOST_ROWS = 32;
-    int64_t most_rows = chain->steps[0].kind == STEP_POOL || chain->rows == 1 ? 1 : min64(chain->rows + 3, MOST_ROWS);
-    Chain trial = *chain;
-    double least = INFINITY;
-    for (int i = 0; is_tiled(chain) ? i < COUNT_OF(pixels) : 4 * i <= most_rows; i++) {
-        trial.tile[0] = is_tiled(chain) ? pixels[i][0] : 1;
-        trial.tile[1] = is_tiled(chain) ? pixels[i][1] : (int)max64(4 * i, 1);
-        try_tile(trial, chain, &least, architecture);
-    }
-    return least;
+double lay_out_chain(Chain *chain, const Architecture *architecture) {
+    divide_work(chain, architecture);
+    bool fits = chain->halo[0] * chain->halo[1] <= MOST_HALO && chain->local_floats <= architecture->local_bytes / 4;
+    return fits ? chain_nanoseconds(chain, architecture) : INFINITY;
 }

@@ -36,10 +36,16 @@ typedef struct Chain {
     int64_t row_groups;
     int parts; // groups that share the last step's columns. Each repeats the steps before
     int sums_offset, local_floats;
+    const char *key, *reason;
 } Chain;
 
-// Fills in the fastest way to divide the work, and returns its nanoseconds: infinite if local memory is too small.
-double schedule_chain(Chain *chain, const Architecture *architecture);
+// Fills in what follows from the threads, the tile and the parts. Returns nanoseconds: infinite if it does not fit.
+double lay_out_chain(Chain *chain, const Architecture *architecture);
+
+// choose_chain.c
+// Takes the fastest layout that the tuning file allows, and returns what it saves of `apart` nanoseconds.
+double choose_chain(Context *context, Chain *chain, double apart, const CompileOptions *options);
+const char *chain_schedule_text(Context *context, const Chain *chain);
 
 static inline bool is_tiled(const Chain *chain) {
     return chain->steps[DEPTHWISE_STEP].kind == STEP_DEPTHWISE;

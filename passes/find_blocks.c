@@ -92,7 +92,7 @@ static Node *pack_weights(Node *conv, void *options) {
 void find_blocks(Program *program) {
     Graph *graph = program->graph;
     const CompileOptions *options = program->options;
-    if (!options->target->architecture->fuses_by_cost)
+    if (!options->target->architecture->fuses_by_cost || options->conv_method != METHOD_AUTO)
         return;
     for (int id = graph->nodes.count - 1; id >= 0; id--) {
         Block block;
@@ -100,8 +100,7 @@ void find_blocks(Program *program) {
             continue;
         Chain *chain = NEW(graph->context, Chain);
         *chain = describe_block(&block);
-        double chained = schedule_chain(chain, options->target->architecture);
-        if (isinf(chained) || chained >= nanoseconds_unchained(block, options))
+        if (choose_chain(graph->context, chain, nanoseconds_unchained(block, options), options) <= 0)
             continue;
         for (int place = 0; place < LAYERS; place++) {
             block.nodes[place]->chain = chain;

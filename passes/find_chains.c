@@ -101,7 +101,7 @@ static void find_chain(Node *last, Member *members, const CompileOptions *option
     for (int length = 2; length <= count; length++) {
         Chain chain = in_order(empty, steps, length);
         apart += nanoseconds_alone(layers[length - 1], options);
-        double saved = apart - schedule_chain(&chain, options->target->architecture);
+        double saved = choose_chain(last->graph->context, &chain, apart, options);
         if (saved <= most_saved)
             continue;
         most_saved = saved;

@@ -10,6 +10,7 @@ typedef struct {
     bool half_precision;
     StringList keep_fp32; // names of the model's nodes
     Method conv_method;
-    const struct Tuning *tuning; // or null
-    bool dump_ir;                // to stderr, after each pass
+    const struct Tuning *tuning;       // or null
+    const struct Tuning *chain_tuning; // the same, unless the tuner is trying schedules
+    bool dump_ir;                      // to stderr, after each pass
 } CompileOptions;

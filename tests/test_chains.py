@@ -3,11 +3,15 @@
 import numpy as np
 import pytest
 
-from harness import Builder, assert_close, relative_error
+from harness import Builder, Refused, assert_close, relative_error
+
+
+class Small(Builder):
+    """Takes only the smaller sizes, since Oclgrind is slow."""
 
 
 def pick(model, *choices):
-    return choices[model.random.integers(len(choices))]
+    return choices[model.random.integers(2 if isinstance(model, Small) else len(choices))]
 
 
 def pointwise(model, x, channels, outputs):
@@ -70,33 +74,67 @@ BLOCKS = [squeeze_and_excite, classifier, attention, perceptron, inverted_residu
 each_block = pytest.mark.parametrize("block", BLOCKS)
 
 
-def chained(block, seed, folder, *flags):
-    model = Builder(seed=seed)
+def chain_of(plan):
+    (chain,) = [launch for launch in plan.launches if launch["family"] == "chain"]
+    return chain
+
+
+def chained(block, model, folder, *flags, schedule="fuse=1"):
     launches = block(model)
     case = model.save(folder)
-    plan = case.compile("-t", "nvidia", *flags)
-    assert len(plan.launches) == launches
-    assert [launch["family"] for launch in plan.launches].count("chain") == 1
+    key = chain_of(case.compile("-t", "nvidia", *flags))["key"]
+    plan = case.compile("-t", "nvidia", *flags, schedules={key: schedule})
+    assert len(plan.launches) == launches and set(schedule.split()) <= set(chain_of(plan)["schedule"].split())
     return plan, case.reference()
 
 
 @each_block
 @pytest.mark.parametrize("seed", range(5))
 def test_a_chain_takes_one_launch(tmp_path, block, seed):
-    plan, expected = chained(block, seed, tmp_path)
+    plan, expected = chained(block, Builder(seed=seed), tmp_path)
     assert_close(plan.run(), expected)
 
 
 @each_block
 def test_a_chain_in_fp16(tmp_path, block):
-    plan, expected = chained(block, 5, tmp_path, "--precision", "fp16")
+    plan, expected = chained(block, Builder(seed=5), tmp_path, "--precision", "fp16")
     assert relative_error(plan.run(), expected) < 3e-3
 
 
 @each_block
 def test_a_chain_has_no_race_and_stays_in_bounds(tmp_path, oclgrind, block):
-    plan, expected = chained(block, 6, tmp_path)
+    plan, expected = chained(block, Small(seed=6), tmp_path, schedule="split=2 local=128x1x1")
     assert_close(plan.run(device=oclgrind), expected)
+
+
+@pytest.mark.parametrize(
+    ("block", "schedule"),
+    [
+        (inverted_residual, "h0=1 m0=1 split=1 local=128x1x1"),
+        (inverted_residual, "h0=2 m0=2 split=2 local=256x1x1"),
+        (inverted_residual, "h0=1 m0=4 split=4 local=1024x1x1"),
+        (inverted_residual, "h0=2 m0=4 split=1 local=512x1x1"),
+        (inverted_residual, "h0=4 m0=4 split=1 local=128x1x1"),
+        (attention, "m0=1 split=32"),
+        (attention, "m0=12 local=1024x1x1"),
+        (squeeze_and_excite, "split=8 local=1024x1x1"),
+    ],
+)
+def test_a_tuning_file_forces_a_chains_schedule(tmp_path, block, schedule):
+    plan, expected = chained(block, Builder(seed=10), tmp_path, schedule=schedule)
+    assert_close(plan.run(), expected)
+
+
+def test_a_tuning_file_takes_a_chain_apart_or_is_refused(tmp_path):
+    model = Builder()
+    perceptron(model)
+    case = model.save(tmp_path)
+    key = chain_of(case.compile("-t", "nvidia"))["key"]
+    plan = case.compile("-t", "nvidia", schedules={key: "fuse=0"})
+    assert [launch["method"] for launch in plan.launches] == ["gemm", "gemm"]
+    assert_close(plan.run(), case.reference())
+    with pytest.raises(Refused, match="a chain takes local=128x1x1"):
+        case.compile("-t", "nvidia", schedules={key: "local=100x1x1"})
 
 
 def test_a_query_that_may_see_no_key_gives_what_the_model_makes_of_it(tmp_path):

@@ -30,6 +30,11 @@ class Bench:
         self.runner.write_text(f'#!/bin/sh\nexec "{os.path.realpath(sys.executable)}" -S "{script}" "$@"\n')
         self.runner.chmod(0o755)
         launches = self.case.compile("-t", self.target).launches
+        # The tuner leaves chains alone, unless its file takes them apart.
+        if apart := {launch["key"]: "fuse=0" for launch in launches if launch["family"] == "chain"}:
+            plan = self.case.compile("-t", self.target, schedules=apart)
+            self.file.write_text(plan.file(".tuning").read_text())
+            launches = plan.launches
         layers = [layer for launch in launches for layer in (launch.get("stage", {}), launch)]
         self.defaults = {layer["key"]: layer["schedule"] for layer in layers if "key" in layer}
 
@@ -118,6 +123,7 @@ def block(tmp_path):
 )
 def test_it_finds_the_best_fusion_whatever_the_default(block, target, in_window, in_product, hosts):
     bench = Bench(block, target)
+    assert bench.file.exists() == (target == "nvidia"), "this target chains the block"
     bench.tune("--tries", 6, factors={"method=depthwise.*fuse=1": in_window, "method=gemm.*fuse=1": in_product})
     launches = block.compile("-t", target, "--tuning", bench.file).launches
     assert [launch["method"] for launch in launches if "stage" in launch] == hosts

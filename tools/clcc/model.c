@@ -107,7 +107,7 @@ CompileOptions load_compile_options(const Request *request, StringList *files) {
     if (!options.target)
         options.target = request->is_native ? native_target(context) : target_find(context, "generic");
     if (request->tuning_path) {
-        options.tuning = tuning_read(context, request->tuning_path);
+        options.tuning = options.chain_tuning = tuning_read(context, request->tuning_path);
         PUSH(context, *files, request->tuning_path);
     }
     return options;

@@ -1,6 +1,7 @@
 // `clcc tune`: times schedules on a device, and writes the fastest to a tuning file.
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for sched_getaffinity
 #include "codegen/source.h"
+#include "passes/tuning.h"
 #include "runtime/clock.h"
 #include "runtime/hash.h"
 #include "tools/clcc/model.h"
@@ -11,6 +12,7 @@
 #include <limits.h>
 #include <math.h>
 #include <sched.h>
+#include <unistd.h>
 
 constexpr int DEFAULT_SECONDS = 60;
 constexpr int DEFAULT_TRIES = 200;
@@ -48,6 +50,8 @@ static void prepare(Tuner *tuner, const Board *board) {
     Graph *graph = load_model(request, &(StringList){});
     tuner->workshop =
         (Workshop){board, &tuner->space, graph, load_board_options(request, board), send_inputs(request, board, graph)};
+    if (access(request->output_file, F_OK) == 0)
+        tuner->workshop.options.chain_tuning = tuning_read(context, request->output_file);
     const Program *program = run_passes(load_model(request, &(StringList){}), &tuner->workshop.options);
     const Target *fitting = target_for_device(board->device_name, board->is_cpu);
     if (!request->compile.target && !request->is_native && fitting != program->options->target)
