@@ -155,7 +155,7 @@ static void expand_step(const StepWriter *writer, Text *out) {
 void write_chain(Writer *writer) {
     const Kernel *kernel = writer->kernel;
     const Chain *chain = kernel->anchor->chain;
-    const Node *layers[MOST_STEPS + 1] = {nullptr}; // by step
+    const Node **layers = NEW_ARRAY(writer->context, const Node *, chain->step_count); // a load has none
     for (int i = 0, count = chain->steps[0].kind == STEP_LOAD; i < kernel->nodes.count; i++)
         if (kernel->nodes.items[i]->chain == chain)
             layers[count++] = kernel->nodes.items[i];
@@ -167,9 +167,9 @@ void write_chain(Writer *writer) {
         step.scope->template = &template;
         if (step.step->kind == STEP_POOL)
             write_pooled(&step, layers[i]);
-        else if (layers[i] && step.step->kind != STEP_SOFTMAX)
+        else if (step.step->kind == STEP_PRODUCT || step.step->kind == STEP_DEPTHWISE)
             write_right(&step, layers[i]);
-        if (layers[i + 1])
+        if (i + 1 < chain->step_count)
             write_finish(&step, layers, layers[i + 1]->inputs[0]);
         else
             write_store(&step, layers[i]);

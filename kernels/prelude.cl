@@ -17,7 +17,7 @@ $if WORKS_IN_PASSES
 $end
 $if ACTIVATIONS
 
-// NVIDIA has a minimum and a maximum that keep a NaN, and a sigmoid in four instructions that is within 2e-7.
+// NVIDIA has a minimum and a maximum that keep a NaN, and a sigmoid in four instructions.
 #ifdef cl_nv_pragma_unroll
 INLINE float smaller(float a, float b) { asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
 INLINE float larger(float a, float b) { asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }

@@ -113,7 +113,7 @@ static Demand product_demand(const Problem *problem, const Schedule *schedule, c
         demand.code = steps / tiles * multiplies + fetch * fmin(tiles, 2);
         demand.cache_clocks =
             steps * (lefts * access_clocks(down * deep, 0) + rights * access_clocks(across * deep, 0)) +
-            tiles * (left * (read.loads * access_clocks(32, 32 / row_vectors * fmax(tiling->positions / 2, 1)) + 4) +
+            tiles * (left * (read.loads * access_clocks(32, 32 / row_vectors * fmax(tiling->positions / 2.0, 1)) + 4) +
                      right * 8);
         demand.waits += tiles * (tile_waits + left * read.waits);
         demand.barriers = tiles;

@@ -18,7 +18,7 @@ typedef struct {
 } Block;
 
 static bool take_layer(Block *block, int place, Node *node, const CompileOptions *options) {
-    if (!node || node->op != OP_CONV || node->shape.rank != 4 || node->is_constant || !node->inputs[1]->is_constant)
+    if (node->op != OP_CONV || node->shape.rank != 4 || node->is_constant || !node->inputs[1]->is_constant)
         return false;
     block->nodes[place] = node;
     const Problem *problem = &block->problems[place];
@@ -32,7 +32,7 @@ static bool take_layer(Block *block, int place, Node *node, const CompileOptions
 }
 
 static bool find_block(Node *last, Block *block, const CompileOptions *options) {
-    for (int place = PROJECT; take_layer(block, place, last, options); place--) {
+    for (int place = PROJECT; last && take_layer(block, place, last, options); place--) {
         if (place == EXPAND)
             return true;
         Approach approach = layer_before(place == DEPTHWISE ? without_padding(last->inputs[0]) : last->inputs[0]);

@@ -61,7 +61,8 @@ static clcc_status find_functions(OpenCL *cl, const char *path, clcc_error *erro
         enable();
 #define FIND(name) cl->name = AS_FUNCTION(cl->name, find_function(cl->library, "cl" #name))
 #define AS_REQUIRED(name)                                                                                              \
-    if (!(FIND(name)))                                                                                                 \
+    FIND(name);                                                                                                        \
+    if (!cl->name)                                                                                                     \
         missing = "cl" #name;
     const char *missing = NULL;
     OPENCL_FUNCTIONS(AS_REQUIRED)

@@ -75,7 +75,7 @@ def test_threads_under_threadsanitizer(tmp_path):
         call("clcc", case.model, "-o", tmp_path, "--name", name, "--precision", precision)
     program = build_with_runtime(tmp_path, tmp_path, Path(__file__).with_name("threads.c"), "-g", "-fsanitize=thread")
     for _cache in ["empty", "filled"]:
-        # ThreadSanitizer cannot see the driver's locks, and GCC 12's cannot start under wide address randomisation.
-        printed = run("setarch", "-R", program, tmp_path / "cache", TSAN_OPTIONS="ignore_noninstrumented_modules=1")
+        # ThreadSanitizer cannot see the driver's locks.
+        printed = run(program, tmp_path / "cache", TSAN_OPTIONS="ignore_noninstrumented_modules=1")
         assert printed == "8 equal; the models differ\n"
     assert len(list((tmp_path / "cache").iterdir())) == 2

@@ -44,9 +44,11 @@ static bool take_size(const char **cursor, int64_t *size) {
 static bool parse_shape(const char *cursor, Shape *shape) {
     if (strcmp(cursor, "scalar") == 0)
         return true;
-    for (; shape->rank < MAX_MODEL_RANK && take_size(&cursor, &shape->dims[shape->rank++]); cursor++)
+    for (; shape->rank < MAX_MODEL_RANK && take_size(&cursor, &shape->dims[shape->rank]); cursor++) {
+        shape->rank++;
         if (*cursor != 'x' && *cursor != ',')
             return *cursor == '\0';
+    }
     return false;
 }
 

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static_assert((int)TYPE_F64 == (int)CLCC_FLOAT64, "Type and clcc_type list the same types");
+static_assert(TYPE_F64 == (Type)CLCC_FLOAT64, "Type and clcc_type list the same types");
 
 typedef struct {
     Context *context;
