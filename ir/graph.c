@@ -42,7 +42,7 @@ Node *ir_node(Graph *graph, Op op, Type type, Shape shape, Node *const *inputs, 
 
 void ir_prune(Graph *graph) {
     // A kernel's loop over an empty tensor never runs, but its reader still prints one value.
-    constexpr int64_t no_elements = 0;
+    static constexpr int64_t no_elements = 0;
     NodeList *nodes = &graph->nodes;
     for (int i = 0; i < nodes->count; i++)
         nodes->items[i]->users = 0;
