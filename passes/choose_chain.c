@@ -77,7 +77,7 @@ static void try_tiles(Search *search, const Chain *chain) {
             try_tile(search, *chain, pixels[i][0], pixels[i][1]);
     } else if (chain->steps[0].kind != STEP_POOL && chain->rows > 1) {
         for (int rows = 4; rows <= min64(chain->rows + 3, MOST_ROWS); rows += 4)
-            try_tile(search, *chain, 1, rows);
+            try_tile(search, *chain, rows / 4, 4);
     }
 }
 

@@ -116,7 +116,7 @@ def test_a_chain_has_no_race_and_stays_in_bounds(tmp_path, oclgrind, block):
         (inverted_residual, "h0=2 m0=4 split=1 local=512x1x1"),
         (inverted_residual, "h0=4 m0=4 split=1 local=128x1x1"),
         (attention, "m0=1 split=32"),
-        (attention, "m0=12 local=1024x1x1"),
+        (attention, "h0=5 m0=4 local=1024x1x1"),
         (squeeze_and_excite, "split=8 local=1024x1x1"),
     ],
 )
