@@ -76,6 +76,8 @@ static void write_prelude(const Program *program, const Features *features, Text
     template_expand(&template, "prelude", out);
     if (program->options->target->architecture->inlines_functions && !features->doubles)
         template_expand(&template, "functions", out);
+    if (program->options->target->architecture->inlines_functions && features->half_vectors)
+        template_expand(&template, "halves", out);
 }
 
 static void append_kernel(const Distinct *kernel, Text *out) {

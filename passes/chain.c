@@ -44,7 +44,8 @@ static void divide_sums(const Chain *chain, ChainStep *step, int parts, const Ar
 
 static void divide_work(Chain *chain, const Architecture *architecture) {
     const Problem *window = &chain->window;
-    chain->row_groups = is_tiled(chain) ? window->images : divide_up(chain->rows, (int64_t)chain->tile[0] * chain->tile[1]);
+    chain->row_groups =
+        is_tiled(chain) ? window->images : divide_up(chain->rows, (int64_t)chain->tile[0] * chain->tile[1]);
     for (int axis = 0; axis < 2 && is_tiled(chain); axis++) {
         chain->row_groups *= divide_up(window->size[HEIGHT + axis], chain->tile[axis]);
         int64_t halo = (chain->tile[axis] - 1) * window->strides[HEIGHT + axis] + window->kernel[HEIGHT + axis];

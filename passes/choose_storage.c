@@ -42,6 +42,8 @@ void choose_storage(Program *program) {
         Buffer *buffer = program->buffers.items[i];
         if (buffer->kind == BUFFER_SCRATCH && wants_half(buffer->node, program->options))
             buffer->type = TYPE_F16;
+        else
+            keep_in_fp32(buffer);
     }
     for (int i = 0; i < program->kernels.count; i++) {
         const Kernel *kernel = program->kernels.items[i];

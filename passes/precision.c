@@ -1,6 +1,7 @@
 #include "passes/precision.h"
 
 #include "ir/evaluate.h"
+#include "passes/target.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,7 +18,8 @@ bool is_kept_fp32(const Node *node, const CompileOptions *options) {
 }
 
 bool wants_half(const Node *node, const CompileOptions *options) {
-    bool is_asked = node->type == TYPE_F16 || (node->type == TYPE_F32 && options->half_precision);
+    bool is_asked = options->half_precision ? node->type == TYPE_F16 || node->type == TYPE_F32
+                                            : node->type == TYPE_F16 && !options->target->architecture->widens_halves;
     return is_asked && !is_kept_fp32(node, options);
 }
 

@@ -44,6 +44,7 @@ typedef struct {
     bool spells_out_addresses; // for a driver that may leave their arithmetic in inner loops
     bool works_in_passes;      // a tile may outgrow `registers`: without AVX-512 it is computed in passes
     bool inlines_functions;    // kernels/functions.cl stands in for the slowest of the driver's own
+    bool widens_halves;        // a model that is stored in half runs in fp32, unless it is compiled for fp16
     bool has_activations;      // instructions for them: see kernels/prelude.cl
     bool fuses_by_cost;        // the cost model may make chains, and put pools inside convolutions
     Instruction instructions[PRECISION_COUNT];

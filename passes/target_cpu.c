@@ -84,7 +84,7 @@ const Architecture cpu = {
     .vector = LANES, .registers = 128, .max_group = 256, .busy_items = 8, .reduction_group = 1, .transform_lanes = LANES,
     .scratch_bytes = 1 << 20, .product_tiles = tiles, .direct_tiles = tiles, .depthwise_tiles = tiles,
     .preferred_schedule = cpu_schedule, .choose_local_size = cpu_local_size, .works_in_passes = true,
-    .inlines_functions = true,
+    .inlines_functions = true, .widens_halves = true,
     .machine = {.cores = 2, .warp = 1, .fma_lanes = 16, .threads = 1, .registers = 128, .local_bytes = 32e3, .cache_bytes = 8e6, .clock = 3, .traffic = 41, .launch = 2400},
 };
 // clang-format on

@@ -8,6 +8,7 @@ import sys
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 from harness import ROOT, Builder, Device, assert_close
 from harness.products import Product, build_products, compile_forced
@@ -52,6 +53,36 @@ def test_inline_functions_are_as_exact_as_opencl_asks(tmp_path, device, width):
         np.testing.assert_array_equal(got[~finite], rounded[~finite])
         np.testing.assert_array_equal(np.signbit(got[finite]), np.signbit(rounded[finite]))
         assert np.max(abs(got[finite] - exact[finite]) / np.spacing(abs(rounded[finite]))) <= most_units
+
+
+@pytest.mark.parametrize("width", [1, 2, 4, 8, 16, 19])
+def test_every_half_is_read_and_every_boundary_rounds_to_even(tmp_path, width):
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    ordered = np.sort(halves[np.isfinite(halves)]).astype(np.float32)
+    floats = np.concatenate([(ordered[1:] + ordered[:-1]) / 2, ordered * np.float32(1.0004), [65520, 1e30, np.nan]])
+    halves, floats = (np.resize(x, [2, x.size // width // 2 + 1, width]) for x in (halves, floats.astype(np.float32)))
+    model = Builder()
+    # Moving whole rows keeps the vectors as wide as they are.
+    for x, to in [(halves, TensorProto.FLOAT), (floats, TensorProto.FLOAT16)]:
+        model.output(model.node("Cast", model.node("Transpose", model.feed(x), perm=[1, 0, 2]), to=to))
+    widened, narrowed = model.save(tmp_path).run("-t", "cpu")
+    np.testing.assert_array_equal(widened, halves.astype(np.float32).transpose(1, 0, 2))
+    with np.errstate(over="ignore"):
+        np.testing.assert_array_equal(narrowed, floats.astype(np.float16).transpose(1, 0, 2))
+
+
+@pytest.mark.parametrize(("flags", "inside"), [([], "float32"), (["--precision", "fp16"], "float16")])
+def test_a_model_in_half_runs_in_fp32_unless_asked(tmp_path, flags, inside):
+    model = Builder()
+    x = model.input([1, 16, 6, 6], "float16")
+    for side in 3, 1:
+        x = model.node("Conv", x, model.constant((model.random_array([16, 16, side, side]) / 8).astype(np.float16)))
+    model.output(x)
+    case = model.save(tmp_path)
+    plan = case.compile("-t", "cpu", *flags)
+    assert {launch["type"] for launch in plan.launches if "key" in launch} == {inside}
+    assert {tensor["type"] for tensor in plan.report["tensors"] if tensor["kind"] == "scratch"} == {inside}
+    assert_close(plan.run(), case.reference(), 2e-3)
 
 
 def test_large_pools_run_as_rows_and_then_columns(tmp_path):
