@@ -245,11 +245,6 @@ Integers attribute_or_input_integers(const Call *call, const char *name, int ind
     return has_attribute(call, name) ? attribute_integers(call, name) : input_integers(call, index);
 }
 
-bool follows_onnx_runtime(const Call *call) {
-    const char *producer = call->site->scope->importer->model->producer_name;
-    return call->opset < 19 || find_word("pytorch tf2onnx PaddlePaddle onnx.quantize", producer) >= 0;
-}
-
 bool has_output(const Call *call, int index) {
     return index < call->output_count && *call->site->node->output[index];
 }

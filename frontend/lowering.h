@@ -99,10 +99,6 @@ Integers attribute_or_input_integers(const Call *call, const char *name, int ind
 bool has_output(const Call *call, int index);
 void set_output(Call *call, int index, Node *node);
 
-// In a few corners, ONNX's reference implementation disagrees with ONNX Runtime and with the frameworks that models are
-// trained in. True where the model means the latter: it comes from one of their exporters, or its opset is older.
-bool follows_onnx_runtime(const Call *call);
-
 // Axes as ONNX writes them, where a negative one counts from the end.
 int resolve_axis(const Call *call, int64_t axis, int rank);
 AxisSet resolve_axes(const Call *call, Integers axes, int rank); // refuses a repeated axis

@@ -3,7 +3,6 @@
 import itertools
 
 import numpy as np
-import onnx
 import pytest
 
 from harness import Builder, assert_close
@@ -71,8 +70,8 @@ def test_linear_resizing_in_each_coordinate_mode(tmp_path, run):
     assert_close(run(case), case.reference())
 
 
-@pytest.mark.parametrize(("opset", "producer"), [(13, ""), (22, "pytorch")])
-def test_exported_models_mean_what_onnx_runtime_does(tmp_path, opset, producer):
+@pytest.mark.parametrize("opset", [13, 22])
+def test_sizes_that_were_rounded_down(tmp_path, opset):
     model = Builder(opset)
     x, window = model.input([1, 2, 9, 7]), {"kernel_shape": [2, 2], "strides": [2, 2]}
     for transform in ("align_corners", "tf_crop_and_resize"):
@@ -80,9 +79,7 @@ def test_exported_models_mean_what_onnx_runtime_does(tmp_path, opset, producer):
         model.output(model.node("Resize", *inputs, mode="linear", coordinate_transformation_mode=transform))
     pooled = model.node_outputs("MaxPool", x, count=2, **window)
     model.output(model.node("MaxUnpool", *pooled, model.node("Shape", x), **window))
-    case, proto = model.save(tmp_path), model.proto()
-    proto.producer_name = producer
-    onnx.save(proto, case.model)
+    case = model.save(tmp_path)
     assert_close(case.evaluate(), case.reference())
 
 

@@ -95,14 +95,8 @@ static void weigh_keys(const Call *call, Node **stages) {
         bias = nullptr;
     }
     Node *unmasked = bias ? both(visible, logical_not(ir_binary(FN_EQUAL, bias, ir_like(bias, -INFINITY)))) : visible;
-    // Opsets 23 and 24 were published with the mask before the cap, and numbered the stages in that order.
-    if (call->opset < 25 && has_output(call, 3)) {
-        stages[1] = apply_masks(stages[0], bias, visible);
-        stages[2] = apply_masks(cap_scores(call, stages[1]), nullptr, unmasked);
-    } else {
-        stages[1] = cap_scores(call, stages[0]);
-        stages[2] = apply_masks(stages[1], bias, visible);
-    }
+    stages[1] = cap_scores(call, stages[0]);
+    stages[2] = apply_masks(stages[1], bias, visible);
     // A normalisation works in float32 at least, so only a wider `softmax_precision` changes it.
     Type type = stages[0]->type,
          precision = attribute_integer(call, "softmax_precision", 0) == ELEMENT_DOUBLE ? TYPE_F64 : type;
@@ -159,8 +153,7 @@ OPERATOR_TABLE(
     {.name = "Attention",
      .lower = lower_attention,
      .attributes = "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode right_window_size scale "
-                   "softcap softmax_precision",
-     .limits = "`softcap` comes before the mask, except in opsets 23 and 24 where `qk_matmul_output` is read"},
+                   "softcap softmax_precision"},
     {.name = "RotaryEmbedding",
      .lower = lower_rotary_embedding,
      .attributes = "interleaved num_heads rotary_embedding_dim"});

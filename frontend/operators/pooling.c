@@ -170,13 +170,11 @@ static void lower_max_unpool(Call *call) {
     Shape wanted = shape_from_integers(call, input_integers(call, 2));
     if (wanted.rank && wanted.rank != shape.rank)
         fail(call->context, "output_shape has %d values, but needs %d", wanted.rank, shape.rank);
-    shape = wanted.rank && follows_onnx_runtime(call) ? wanted : shape;
+    shape = wanted.rank ? wanted : shape;
     Node *zeros = filled(call->graph, x->type, shape, 0);
     zeros = ir_reshape(zeros, SHAPE(shape_count(shape)));
-    Node *y = ir_reshape(ir_scatter(FN_COPY, zeros, ir_reshape(indices, flat), ir_reshape(x, flat), 0), shape);
-    for (int axis = 0; axis < wanted.rank; axis++)
-        y = crop_or_pad(y, axis, 0, wanted.dims[axis]);
-    set_output(call, 0, y);
+    set_output(call, 0,
+               ir_reshape(ir_scatter(FN_COPY, zeros, ir_reshape(indices, flat), ir_reshape(x, flat), 0), shape));
 }
 
 OPERATOR_TABLE(

@@ -28,13 +28,13 @@ typedef struct {
     int axis;
     int64_t size, new_size;
     float scale;
-    float new_length; // that corners are aligned to; ONNX's reference does not round it down to `new_size`
+    float new_length; // before it is checked, and rounded down to `new_size`
     float crop_start, crop_end;
     Transform transform;
 } Resizing;
 
 static float source_position(const Resizing *resizing, int64_t index) {
-    float x = (float)index, last = (float)(resizing->size - 1), new_last = resizing->new_length - 1;
+    float x = (float)index, last = (float)(resizing->size - 1), new_last = (float)(resizing->new_size - 1);
     float centred = (x + 0.5F) / resizing->scale - 0.5F;
     switch (resizing->transform) {
     case HALF_PIXEL_SYMMETRIC: {
@@ -219,8 +219,6 @@ static int read_resizings(const Call *call, const Node *x, Resizing *resizings) 
             (resizing->size == 0 && resizing->new_length > 0))
             fail(call->context, "axis %d of %s cannot be scaled by %g", resizing->axis, describe(x), resizing->scale);
         resizing->new_size = (int64_t)resizing->new_length;
-        if (follows_onnx_runtime(call))
-            resizing->new_length = (float)resizing->new_size;
     }
     return count;
 }
