@@ -45,6 +45,7 @@ def test_pads_in_every_mode(tmp_path):
         x = checks.random_array(checks.random_shape(1, 3))
         pads = checks.random.integers(0, 7, [2, x.ndim])
         checks.expect(np.pad(x, pads.T, mode), "Pad", x, pads.ravel().tolist(), mode=mode)
+    checks.expect([9], "Pad", np.arange(3), [2, -4], 9)
     checks.expect([2, 3, 4, 3, 2], "Pad", np.arange(5), [-2, 2], mode="reflect")
     checks.check(tmp_path)
 

@@ -152,10 +152,20 @@ static void lower_slice(Call *call) {
     set_output(call, 0, x);
 }
 
+// What is cropped beyond the data comes off the padding at the other end.
+static void crop_into_padding(int64_t size, int64_t *near, int64_t *far) {
+    if (*near < -size && *far > 0) {
+        *far += *near + size;
+        *near = -size;
+    }
+}
+
 // A negative amount crops, and does so before any padding.
 static Node *crop_and_pad(Node *x, int64_t *before, int64_t *after, PadMode mode, Node *fill) {
     for (int axis = 0; axis < x->shape.rank; axis++) {
         int64_t size = x->shape.dims[axis];
+        crop_into_padding(size, &before[axis], &after[axis]);
+        crop_into_padding(size, &after[axis], &before[axis]);
         if (before[axis] < -size || after[axis] < -size - min64(before[axis], 0))
             fail(x->graph->context, "the negative padding of axis %d is larger than %s", axis, describe(x));
         x = ir_slice(x, axis, -min64(before[axis], 0), size + min64(before[axis], 0) + min64(after[axis], 0), 1);
