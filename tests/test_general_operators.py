@@ -148,6 +148,29 @@ def test_the_attributes_of_opset_6(tmp_path):
     checks.expect(np.pad(channels, (1, 0), constant_values=7), "Pad", channels, pads=[1, 0], value=7.0)
     checks.expect(x[None, ..., None], "Unsqueeze", x, axes=[4, 0])
     checks.expect(x.sum(1), "ReduceSum", x, axes=[1], keepdims=0)
+    checks.expect(x.mean(2, keepdims=True), "ReduceMean", x, axes=[2])
+    checks.expect(x - channels[:2, None, None], "Sub", x, channels[:2], broadcast=1, axis=0)
+    checks.expect(x * x[:, :, :1], "Mul", x, x[:, :, 0], broadcast=1, axis=0)
+    checks.expect(x / channels[0], "Div", x, np.array(channels[0]), broadcast=1)
+    checks.expect(abs(x) ** channels[:, None], "Pow", abs(x), channels, broadcast=1, axis=1)
+    checks.expect(x[0] @ x[1].T + 2 * channels, "Gemm", x[0], x[1], channels, broadcast=1, transB=1, beta=2.0)
+    checks.expect(np.pad(x[0], [(0, 2), (1, 0)], "reflect"), "Pad", x[0], pads=[0, 1, 2, 0], mode="reflect")
+    checks.expect(x[0], "Squeeze", x[:1], axes=[0])
+    checks.output(*checks.node_outputs("Split", checks.feed(x), count=2, axis=2, split=[1, 2]))
+    checks.want += np.split(x, [1], 2)
+    checks.check(tmp_path)
+
+
+def test_the_layers_of_opset_6(tmp_path):
+    checks = Checks(opset=6)
+    x, (scale, bias, mean, variance) = checks.random_array([2, 3, 4]), abs(checks.random_array([4, 3]))
+    normalized = (x - mean[:, None]) / np.sqrt(variance[:, None] + 0.5) * scale[:, None] + bias[:, None]
+    checks.expect(normalized, "BatchNormalization", x, scale, bias, mean, variance, is_test=1, epsilon=0.5)
+    checks.expect(x, "Dropout", x, is_test=1, ratio=0.5)
+    checks.expect(np.exp(x) / np.exp(x).sum((1, 2), keepdims=True), "Softmax", x, axis=1)
+    checks.expect(x - np.log(np.exp(x).sum((1, 2), keepdims=True)), "LogSoftmax", x)
+    checks.expect(np.where(x < 0, x * scale[0], x), "PRelu", x, scale[:1])
+    checks.expect(x.reshape(2, 3, 2, 2).mean(3), "AveragePool", x, kernel_shape=[2], strides=[2])
     checks.check(tmp_path)
 
 
