@@ -87,7 +87,7 @@ static const struct {
     [FN_OR] = {.integer = VECTOR("$a | $b")},
     [FN_XOR] = {.integer = VECTOR("$a ^ $b")},
     [FN_SHIFT_LEFT] = {.integer = SCALAR("(ulong)$b >= 8 * sizeof($T) ? 0 : $a << $b")},
-    [FN_SHIFT_RIGHT] = {.integer = SCALAR("(ulong)$b >= 8 * sizeof($T) ? 0 : $a >> $b")},
+    [FN_SHIFT_RIGHT] = {.integer = SCALAR("(ulong)$b >= 8 * sizeof($T) ? $a >> (8 * sizeof($T) - 1) >> 1 : $a >> $b")},
     [FN_EQUAL] = {SCALAR("$a == $b"), SCALAR("$a == $b")},
     [FN_LESS] = {SCALAR("$a < $b"), SCALAR("$a < $b")},
     [FN_LESS_EQUAL] = {SCALAR("$a <= $b"), SCALAR("$a <= $b")},

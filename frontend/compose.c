@@ -2,6 +2,8 @@
 
 #include "ir/check.h"
 
+#include <math.h>
+
 AxisSet axis_range(int begin, int end) {
     return begin < end ? (1U << end) - (1U << begin) : 0;
 }
@@ -126,12 +128,20 @@ Node *is_negative(Node *x) {
     return ir_binary(FN_LESS, x, ir_like(x, 0));
 }
 
+Node *is_finite(Node *x) {
+    return ir_binary(FN_LESS, ir_unary(FN_ABS, x), ir_like(x, INFINITY));
+}
+
 Node *modulo(Node *a, Node *b) {
     Node *rest = ir_binary(FN_REMAINDER, a, b);
     if (!type_is_signed(rest->type))
         return rest;
     Node *has_wrong_sign = choose(is_negative(b), ir_binary(FN_LESS, ir_like(rest, 0), rest), is_negative(rest));
-    return choose(has_wrong_sign, ir_add(rest, b), rest);
+    Node *result = choose(has_wrong_sign, ir_add(rest, b), rest);
+    if (!type_is_float(rest->type))
+        return result;
+    Node *zero = ir_like(rest, 0);
+    return choose(ir_binary(FN_EQUAL, rest, zero), choose(is_negative(b), ir_like(rest, -0.0), zero), result);
 }
 
 Node *clamp(Node *x, double lowest, double highest) {

@@ -37,6 +37,7 @@ Node *integer_vector(Graph *graph, const int64_t *values, int64_t count);
 Node *choose(Node *condition, Node *if_true, Node *if_false);
 Node *logical_not(Node *x);
 Node *is_negative(Node *x);
+Node *is_finite(Node *x);
 // The remainder with the sign of the divisor, as in Python.
 Node *modulo(Node *a, Node *b);
 Node *clamp(Node *x, double lowest, double highest);

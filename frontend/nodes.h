@@ -6,7 +6,7 @@
 #include "frontend/site.h"
 
 enum {
-    NEWEST_OPSET = 26,
+    NEWEST_OPSET = 29,
     MAX_NESTING = 64,            // of subgraphs and calls of functions
     MAX_UNROLLED_NODES = 250000, // in all passes through subgraphs and functions together
 };

@@ -11,6 +11,7 @@
     X(einsum_operators) \
     X(indexing_operators) \
     X(matrix_operators) \
+    X(packing_operators) \
     X(reduction_operators) \
     X(sequence_operators) \
     X(shape_operators) \
@@ -19,10 +20,12 @@
     X(normalization_operators) \
     X(pooling_operators) \
     X(quantized_operators) \
+    X(gguf_operators) \
     X(recurrent_operators) \
     X(resize_operators) \
     X(sampling_operators) \
     X(attention_operators) \
+    X(linear_attention_operators) \
     X(signal_operators) \
     X(loss_operators) \
     /* The end */

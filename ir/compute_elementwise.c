@@ -58,6 +58,7 @@ static uint64_t integer_quotient(Type type, Wide a, Wide b) {
 static uint64_t integer_function(Function function, Type type, Wide a, Wide b, Wide c) {
     bool less = type == TYPE_U64 ? a.bits < b.bits : a.integer < b.integer;
     bool negative = type != TYPE_U64 && a.integer < 0;
+    uint64_t sign_fill = negative ? UINT64_MAX : 0;
     bool shifts_out = b.bits >= (uint64_t)type_size(type) * 8;
     switch (function) {
     case FN_NEGATE: return -a.bits;
@@ -74,7 +75,7 @@ static uint64_t integer_function(Function function, Type type, Wide a, Wide b, W
     case FN_OR: return a.bits | b.bits;
     case FN_XOR: return a.bits ^ b.bits;
     case FN_SHIFT_LEFT: return shifts_out ? 0 : a.bits << b.bits;
-    case FN_SHIFT_RIGHT: return shifts_out ? 0 : negative ? ~(~a.bits >> b.bits) : a.bits >> b.bits;
+    case FN_SHIFT_RIGHT: return shifts_out ? sign_fill : ((a.bits ^ sign_fill) >> b.bits) ^ sign_fill;
     case FN_EQUAL: return a.bits == b.bits;
     case FN_LESS: return less;
     case FN_LESS_EQUAL: return less || a.bits == b.bits;

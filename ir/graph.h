@@ -47,7 +47,8 @@ typedef enum {
 } Op;
 
 // X(name, arity). Operands share one type, which is the result's, unless a comment says otherwise.
-// Integers wrap. An integer divided by zero gives zero, as does a shift by the type's width or more.
+// Integers wrap, and one divided by zero gives zero. A right shift fills with the sign, and a shift that is negative,
+// or by the type's width or more, leaves only its fill.
 #define FUNCTIONS(X)                                                                                                   \
     X(COPY, 1)                                                                                                         \
     X(CAST, 1)    /* to any type, as set_element_real and set_element_integer do */                                    \

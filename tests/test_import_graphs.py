@@ -185,9 +185,9 @@ def test_a_future_opset_is_refused(tmp_path):
     model = Builder()
     model.output(model.node("Relu", model.constant([1.0])))
     proto = model.proto()
-    proto.opset_import[0].version = 27
+    proto.opset_import[0].version = 30
     (tmp_path / "model.onnx").write_bytes(proto.SerializeToString())
-    assert "export the model with opset 26 or older" in refusal(Case(tmp_path / "model.onnx", {}, tmp_path))
+    assert "export the model with opset 29 or older" in refusal(Case(tmp_path / "model.onnx", {}, tmp_path))
 
 
 def test_the_manual_has_the_table_of_operators():

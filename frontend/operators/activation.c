@@ -1,6 +1,7 @@
 // Activations that are more than one primitive function.
 #include "frontend/compose.h"
-#include "frontend/lowering.h"
+#include "frontend/layers.h"
+#include "ir/check.h"
 
 #include <math.h>
 
@@ -77,9 +78,12 @@ static void lower_hard_swish(Call *call) {
     set_output(call, 0, ir_multiply(x, hard_sigmoid(x, 1.0 / 6, 0.5)));
 }
 
+static Node *swish(const Call *call, Node *x) {
+    return ir_multiply(x, ir_unary(FN_SIGMOID, scale_by(x, attribute_real(call, "alpha", 1))));
+}
+
 static void lower_swish(Call *call) {
-    Node *x = input(call, 0);
-    set_output(call, 0, ir_multiply(x, ir_unary(FN_SIGMOID, scale_by(x, attribute_real(call, "alpha", 1)))));
+    set_output(call, 0, swish(call, input(call, 0)));
 }
 
 // In this form, exp never overflows.
@@ -107,11 +111,28 @@ static Node *approximate_gelu_curve(Node *x) {
     return ir_unary(FN_TANH, scale_by(cubic, sqrt(2 / M_PI)));
 }
 
-static void lower_gelu(Call *call) {
-    Node *x = input(call, 0);
+static Node *gelu(const Call *call, Node *x) {
     Node *curve = attribute_choice(call, "approximate", "none tanh") ? approximate_gelu_curve(x)
                                                                      : ir_unary(FN_ERF, scale_by(x, M_SQRT1_2));
-    set_output(call, 0, ir_multiply(scale_by(x, 0.5), shift_by(curve, 1)));
+    return ir_multiply(scale_by(x, 0.5), shift_by(curve, 1));
+}
+
+static void lower_gelu(Call *call) {
+    set_output(call, 0, gelu(call, input(call, 0)));
+}
+
+static Node *gated_unit(const Call *call, Node *(*activation)(const Call *, Node *)) {
+    Node *gate = input(call, 0), *value = require_shape(input(call, 1), gate->shape, "the gated value");
+    check_same_type(gate, value);
+    return ir_cast(ir_multiply(activation(call, widen_half(gate)), widen_half(value)), gate->type);
+}
+
+static void lower_geglu(Call *call) {
+    set_output(call, 0, gated_unit(call, gelu));
+}
+
+static void lower_swiglu(Call *call) {
+    set_output(call, 0, gated_unit(call, swish));
 }
 
 static void lower_shrink(Call *call) {
@@ -136,6 +157,7 @@ OPERATOR_TABLE(activation_operators,
     {.name = "Clip", .lower = lower_clip, .attributes = "max min"},
     {.name = "Dropout", .lower = lower_dropout, .attributes = "is_test ratio seed", .limits = "not in training mode"},
     {.name = "Elu", .lower = lower_elu, .attributes = "alpha"},
+    {.name = "GeGLU", .lower = lower_geglu, .attributes = "approximate"},
     {.name = "Gelu", .lower = lower_gelu, .attributes = "approximate"},
     {.name = "HardSigmoid", .lower = lower_hard_sigmoid, .attributes = "alpha beta"},
     {.name = "HardSwish", .lower = lower_hard_swish},
@@ -147,6 +169,7 @@ OPERATOR_TABLE(activation_operators,
     {.name = "Shrink", .lower = lower_shrink, .attributes = "bias lambd"},
     {.name = "Softplus", .lower = lower_softplus},
     {.name = "Softsign", .lower = lower_softsign},
+    {.name = "SwiGLU", .lower = lower_swiglu, .attributes = "alpha"},
     {.name = "Swish", .lower = lower_swish, .attributes = "alpha"},
     {.name = "ThresholdedRelu", .lower = lower_thresholded_relu, .attributes = "alpha"});
 // clang-format on

@@ -62,9 +62,9 @@ static void lower_size(Call *call) {
     set_output(call, 0, integer_scalar(call->graph, shape_count(input(call, 0)->shape)));
 }
 
-static double count_real_steps(const Call *call) {
+static double count_real_steps(const Call *call, Type type) {
     double distance = input_real(call, 1, 0) - input_real(call, 0, 0);
-    return ceil((input(call, 0)->type == TYPE_F32 ? (float)distance : distance) / input_real(call, 2, 0));
+    return ceil((type == TYPE_F32 ? (float)distance : distance) / input_real(call, 2, 0));
 }
 
 // Unsigned, because the distance between two int64 values can overflow.
@@ -77,16 +77,29 @@ static double count_integer_steps(const Call *call) {
     return (double)count;
 }
 
+// The type that a range is computed in.
+static Type range_type(const Call *call) {
+    Type type = element_type(call->context, input_element(call, 0));
+    if (type != TYPE_F16)
+        return type;
+    int64_t stash = attribute_integer(call, "stash_type", ELEMENT_FLOAT);
+    if (stash != ELEMENT_FLOAT && stash != ELEMENT_DOUBLE)
+        fail(call->context, "stash_type must be float32 or float64");
+    return element_type(call->context, stash);
+}
+
 static void lower_range(Call *call) {
     Node *start = ir_reshape(input(call, 0), (Shape){}), *delta = ir_reshape(input(call, 2), (Shape){});
     check_same_type(start, input(call, 1));
+    check_same_type(start, delta);
     if (input_real(call, 2, 0) == 0)
         fail(call->context, "its step is zero");
-    double count = type_is_float(start->type) ? count_real_steps(call) : count_integer_steps(call);
+    Type type = range_type(call);
+    double count = type_is_float(type) ? count_real_steps(call, type) : count_integer_steps(call);
     if (!(count <= INT32_MAX))
         fail(call->context, "the range has too many elements");
-    Node *steps = iota(call->graph, start->type, (int64_t)fmax(count, 0));
-    set_output(call, 0, ir_add(ir_multiply(steps, delta), start));
+    Node *distances = ir_multiply(iota(call->graph, type, (int64_t)fmax(count, 0)), ir_cast(delta, type));
+    set_output(call, 0, ir_cast(ir_add(distances, ir_cast(start, type)), start->type));
 }
 
 static void lower_non_zero(Call *call) {
@@ -108,7 +121,8 @@ OPERATOR_TABLE(constant_operators,
      .attributes = "sparse_value value value_float value_floats value_int value_ints", .limits = "no strings"},
     {.name = "ConstantOfShape", .lower = lower_constant_of_shape, .attributes = "value"},
     {.name = "NonZero", .lower = lower_non_zero, .limits = "only of a constant"},
-    {.name = "Range", .lower = lower_range},
+    {.name = "Range", .lower = lower_range, .attributes = "stash_type",
+     .limits = "`stash_type` is float32 or float64"},
     {.name = "Shape", .lower = lower_shape, .attributes = "end start"},
     {.name = "Size", .lower = lower_size});
 // clang-format on

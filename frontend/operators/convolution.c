@@ -26,6 +26,25 @@ static void lower_conv(Call *call) {
     set_output(call, 0, add_channel_bias(convolution(call, input(call, 0), input(call, 1)), optional_input(call, 2)));
 }
 
+static void lower_causal_conv_with_state(Call *call) {
+    Node *x = require_rank(input(call, 0), 3, "the input"), *weights = require_rank(input(call, 1), 3, "the weights");
+    check_float(x);
+    int64_t channels = x->shape.dims[1], taps = weights->shape.dims[2], dilation = attribute_count(call, "dilation", 1);
+    require_shape(weights, SHAPE(channels, 1, taps), "the weights");
+    if (taps < 1 || taps > INT32_MAX)
+        fail(call->context, "a kernel of %lld elements is out of range", (long long)taps);
+    int64_t history = (taps - 1) * dilation;
+    Node *past = optional_input(call, 3);
+    if (past)
+        require_shape(past, shape_with_size(x->shape, 2, history), "past_state");
+    Node *samples = past ? ir_concat((Node *[]){past, x}, 2, 2) : ir_pad_axis(x, 2, history, 0);
+    Node *y = shape_count(x->shape) ? ir_conv(samples, weights, (Convolution){channels, {1}, {dilation}}) : x;
+    y = add_channel_bias(y, optional_input(call, 2));
+    bool has_swish = attribute_choice(call, "activation", "none silu swish");
+    set_output(call, 0, has_swish ? ir_multiply(y, ir_unary(FN_SIGMOID, y)) : y);
+    set_output(call, 1, ir_slice(samples, 2, x->shape.dims[2], history, 1));
+}
+
 // The spatial shape of a ConvTranspose's result. Where that is given or implied, it sets the padding to suit.
 static Shape transposed_shape(const Call *call, Shape image, Windows *windows) {
     const int64_t *extra = attribute_sizes(call, "output_padding", image.rank, 0);
@@ -172,4 +191,5 @@ OPERATOR_TABLE(
      .lower = lower_conv_transpose,
      .attributes = WINDOW_ATTRIBUTES " group output_padding output_shape",
      .limits = "1 to 3 spatial axes"},
+    {.name = "CausalConvWithState", .lower = lower_causal_conv_with_state, .attributes = "activation dilation"},
     {.name = "Col2Im", .lower = lower_col2im, .attributes = "dilations pads strides"});

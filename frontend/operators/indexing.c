@@ -1,5 +1,6 @@
 // Gathers, scatters, and the operators that are made of them.
 #include "frontend/compose.h"
+#include "frontend/layers.h"
 #include "frontend/site.h"
 #include "ir/check.h"
 #include "ir/evaluate.h"
@@ -114,9 +115,40 @@ static void lower_gather_nd(Call *call) {
     set_output(call, 0, ir_reshape(ir_gather(flat.data, flat.indices, 1), flat.picked));
 }
 
+// `function` of each value and the size of its group, summed over each group: an element of `data` and its updates.
+static Node *sum_over_groups(Function function, Node *sizes, Node *data, Node *indices, Node *updates, int axis) {
+    Node *terms = ir_binary(function, updates, ir_gather(sizes, indices, axis));
+    return ir_scatter(FN_ADD, ir_binary(function, data, sizes), indices, terms, axis);
+}
+
+// A group's sum can overflow where its mean does not. The sum of its quotients cannot.
+static Node *scatter_mean(Node *data, Node *indices, Node *updates, int axis) {
+    Graph *graph = data->graph;
+    Type given = data->type;
+    check_same_type(data, updates);
+    if (given == TYPE_BOOL)
+        fail(graph->context, "there is no mean of bools");
+    Type type = type_is_float(given) ? widen_half(data)->type : given == TYPE_U64 ? TYPE_U64 : TYPE_I64;
+    data = ir_cast(data, type);
+    updates = ir_cast(updates, type);
+    Node *ones = filled(graph, TYPE_I32, shape_with_size(indices->shape, axis, data->shape.dims[axis]), 1);
+    Node *sizes = ir_cast(ir_scatter(FN_ADD, ones, indices, filled(graph, TYPE_I32, indices->shape, 1), axis), type);
+    Node *quotients = sum_over_groups(FN_DIVIDE, sizes, data, indices, updates, axis);
+    if (type_is_float(type)) {
+        // Where it is finite, the plain sum has been rounded less often.
+        Node *sum = ir_scatter(FN_ADD, data, indices, updates, axis);
+        return ir_cast(choose(is_finite(sum), ir_divide(sum, sizes), quotients), given);
+    }
+    Node *rest = sum_over_groups(FN_REMAINDER, sizes, data, indices, updates, axis);
+    return ir_cast(ir_add(quotients, ir_divide(ir_subtract(rest, modulo(rest, sizes)), sizes)), given);
+}
+
 static Node *scatter(const Call *call, Node *data, Node *indices, Node *updates, int axis) {
     static const Function combiners[] = {FN_COPY, FN_ADD, FN_MULTIPLY, FN_MIN, FN_MAX};
-    Function combine = combiners[attribute_choice(call, "reduction", "none add mul min max")];
+    int reduction = attribute_choice(call, "reduction", "none add mul min max mean");
+    if (reduction == COUNT_OF(combiners))
+        return scatter_mean(data, indices, updates, axis);
+    Function combine = combiners[reduction];
     Node *scattered = ir_scatter(combine, data, indices, updates, axis);
     if (combine != FN_COPY || !indices->is_constant || scattered->is_constant || scattered == data)
         return scattered;
@@ -198,12 +230,36 @@ static void lower_one_hot(Call *call) {
     set_output(call, 0, choose(is_hot, pick(values, 0, 1), pick(values, 0, 0)));
 }
 
+// [tokens, depth] x [groups, depth, width] -> [tokens, choices, width]. How many tokens a group gets depends on data,
+// so either each choice has its own copy of a matrix, or each token meets all of them: whichever reads fewer weights.
+static Node *multiply_by_chosen(Node *x, Node *weights, Node *chosen) {
+    const int64_t *dims = weights->shape.dims;
+    if (shape_count(chosen->shape) < dims[0])
+        return drop_axes(numpy_matmul(reshape_axes(x, 1, 1, SHAPE(1, 1)), take(weights, chosen, 0)), 1U << 2);
+    Node *products = numpy_matmul(x, reshape_axes(ir_move_axis(weights, 0, 1), 1, 3, SHAPE(dims[0] * dims[2])));
+    return ir_gather(reshape_axes(products, 1, 2, SHAPE(dims[0], dims[2])), insert_axis(chosen, 2), 1);
+}
+
+static void lower_grouped_matmul(Call *call) {
+    Node *x = require_rank(input(call, 0), 2, "the input"), *weights = require_rank(input(call, 1), 3, "the weights");
+    Node *chosen = require_rank(input(call, 2), 2, "group_indices"), *bias = optional_input(call, 3);
+    check_float(x);
+    weights = attribute_integer(call, "transB", 0) ? ir_move_axis(weights, 2, 1) : weights;
+    int64_t groups = weights->shape.dims[0], width = weights->shape.dims[2];
+    require_shape(x, SHAPE(chosen->shape.dims[0], weights->shape.dims[1]), "the input");
+    check_known_indices(chosen, groups);
+    Node *y = multiply_by_chosen(x, weights, chosen);
+    set_output(call, 0, bias ? ir_add(y, take(require_shape(bias, SHAPE(groups, width), "the bias"), chosen, 0)) : y);
+}
+
 // clang-format off
 OPERATOR_TABLE(indexing_operators,
     {.name = "Compress", .lower = lower_compress, .attributes = "axis", .limits = "only with a constant condition"},
     {.name = "Gather", .lower = lower_gather, .attributes = "axis"},
     {.name = "GatherElements", .lower = lower_gather_elements, .attributes = "axis"},
     {.name = "GatherND", .lower = lower_gather_nd, .attributes = "batch_dims"},
+    {.name = "GroupedMatMul", .lower = lower_grouped_matmul, .attributes = "transB",
+     .limits = "with as many selections in all as there are groups, or more, it multiplies every row by every group"},
     {.name = "OneHot", .lower = lower_one_hot, .attributes = "axis"},
     {.name = "ReverseSequence", .lower = lower_reverse_sequence, .attributes = "batch_axis time_axis"},
     {.name = "Scatter", .lower = lower_scatter_elements, .attributes = "axis"},

@@ -19,9 +19,9 @@ static Node *matrix_input(const Call *call, int index) {
     return x;
 }
 
-static Node *gemm_operand(const Call *call, int index, const char *transposed) {
-    Node *x = matrix_input(call, index);
-    return attribute_integer(call, transposed, 0) ? ir_transpose(x, (int[]){1, 0}) : x;
+static Node *gemm_operand(const Call *call, Node *x, const char *transposed) {
+    int rank = x->shape.rank;
+    return rank > 1 && attribute_integer(call, transposed, 0) ? ir_move_axis(x, rank - 1, rank - 2) : x;
 }
 
 static Node *scale_by_attribute(const Call *call, Node *x, const char *name) {
@@ -32,7 +32,8 @@ static Node *scale_by_attribute(const Call *call, Node *x, const char *name) {
 }
 
 static void lower_gemm(Call *call) {
-    Node *a = gemm_operand(call, 0, "transA"), *b = gemm_operand(call, 1, "transB");
+    Node *a = gemm_operand(call, call->opset < 29 ? matrix_input(call, 0) : input(call, 0), "transA");
+    Node *b = gemm_operand(call, matrix_input(call, 1), "transB");
     Node *y = scale_by_attribute(call, numpy_matmul(a, b), "alpha");
     if (has_input(call, 2) && attribute_real(call, "beta", 1) != 0) {
         Node *sum = ir_add(y, scale_by_attribute(call, input(call, 2), "beta"));

@@ -98,8 +98,9 @@ static void lower_mean_variance_normalization(Call *call) {
     Node *x = widen_half(input(call, 0));
     Integers listed =
         has_attribute(call, "axes") ? attribute_integers(call, "axes") : (Integers){(int64_t[]){0, 2, 3}, 3, 3};
-    AxisSet axes = resolve_axes(call, listed, x->shape.rank);
-    Node *mean = reduce_mean(x, axes), *spread = shift_by(ir_unary(FN_SQRT, variance_about(x, mean, axes)), 1e-9);
+    AxisSet axes = listed.count ? resolve_axes(call, listed, x->shape.rank) : axis_range(0, x->shape.rank);
+    Node *mean = reduce_mean(x, axes);
+    Node *spread = shift_by(ir_unary(FN_SQRT, variance_about(x, mean, axes)), attribute_real(call, "epsilon", 1e-9F));
     set_output(call, 0, ir_cast(ir_divide(ir_subtract(x, mean), spread), input(call, 0)->type));
 }
 
@@ -147,26 +148,25 @@ static void lower_hardmax(Call *call) {
     set_output(call, 0, ir_reshape(ir_cast(marks, x->type), x->shape));
 }
 
-OPERATOR_TABLE(normalization_operators, //
-               {.name = "BatchNormalization",
-                .lower = lower_batch_normalization,
-                .attributes = "epsilon is_test momentum spatial training_mode",
-                .limits = "training only from opset 14"},
-               {.name = "InstanceNormalization", .lower = lower_instance_normalization, .attributes = "epsilon"},
-               {.name = "GroupNormalization",
-                .lower = lower_group_normalization,
-                .attributes = "epsilon num_groups stash_type"},
-               {.name = "LayerNormalization",
-                .lower = lower_layer_normalization,
-                .attributes = "axis epsilon stash_type",
-                .variant = NORMALIZE_STANDARD},
-               {.name = "RMSNormalization",
-                .lower = lower_layer_normalization,
-                .attributes = "axis epsilon stash_type",
-                .variant = NORMALIZE_RMS},
-               {.name = "MeanVarianceNormalization", .lower = lower_mean_variance_normalization, .attributes = "axes"},
-               {.name = "LpNormalization", .lower = lower_lp_normalization, .attributes = "axis p"},
-               {.name = "LRN", .lower = lower_local_response_normalization, .attributes = "alpha beta bias size"},
-               {.name = "Softmax", .lower = lower_softmax, .attributes = "axis", .variant = NORMALIZE_SOFTMAX},
-               {.name = "LogSoftmax", .lower = lower_softmax, .attributes = "axis", .variant = NORMALIZE_LOG_SOFTMAX},
-               {.name = "Hardmax", .lower = lower_hardmax, .attributes = "axis"});
+OPERATOR_TABLE(
+    normalization_operators, //
+    {.name = "BatchNormalization",
+     .lower = lower_batch_normalization,
+     .attributes = "epsilon is_test momentum spatial training_mode",
+     .limits = "training only from opset 14"},
+    {.name = "InstanceNormalization", .lower = lower_instance_normalization, .attributes = "epsilon"},
+    {.name = "GroupNormalization", .lower = lower_group_normalization, .attributes = "epsilon num_groups stash_type"},
+    {.name = "LayerNormalization",
+     .lower = lower_layer_normalization,
+     .attributes = "axis epsilon stash_type",
+     .variant = NORMALIZE_STANDARD},
+    {.name = "RMSNormalization",
+     .lower = lower_layer_normalization,
+     .attributes = "axis epsilon stash_type",
+     .variant = NORMALIZE_RMS},
+    {.name = "MeanVarianceNormalization", .lower = lower_mean_variance_normalization, .attributes = "axes epsilon"},
+    {.name = "LpNormalization", .lower = lower_lp_normalization, .attributes = "axis p"},
+    {.name = "LRN", .lower = lower_local_response_normalization, .attributes = "alpha beta bias size"},
+    {.name = "Softmax", .lower = lower_softmax, .attributes = "axis", .variant = NORMALIZE_SOFTMAX},
+    {.name = "LogSoftmax", .lower = lower_softmax, .attributes = "axis", .variant = NORMALIZE_LOG_SOFTMAX},
+    {.name = "Hardmax", .lower = lower_hardmax, .attributes = "axis"});

@@ -1,6 +1,7 @@
 // Quantized operators. Each is a dequantization, its float operation and a quantization; a pass finds the int8
 // products.
 #include "frontend/compose.h"
+#include "frontend/digits.h"
 #include "frontend/layers.h"
 #include "frontend/windows.h"
 #include "ir/check.h"
@@ -207,10 +208,8 @@ static Node *unpack_rows(Node *bytes, int64_t rows, int64_t count, int64_t bits,
     if (bytes->type != TYPE_U8 || shape_count(bytes->shape) != rows * row_bytes)
         fail(bytes->graph->context, "%s must be %lld rows of %lld bytes, but is %s", name, (long long)rows,
              (long long)row_bytes, describe(bytes));
-    Node *shifts = scale_by(iota(bytes->graph, TYPE_U8, fields), (double)bits);
-    Node *shifted = ir_binary(FN_SHIFT_RIGHT, ir_reshape(bytes, SHAPE(rows, row_bytes, 1)), shifts);
-    Node *values = ir_binary(FN_AND, shifted, ir_like(bytes, (1 << bits) - 1));
-    return ir_slice(ir_reshape(values, SHAPE(rows, row_bytes * fields)), 1, 0, count, 1);
+    Node *values = split_digits(ir_reshape(bytes, SHAPE(rows, row_bytes)), 1 << bits, (int)fields);
+    return ir_slice(values, 1, 0, count, 1);
 }
 
 static int64_t attribute_bits(const Call *call) {

@@ -1,6 +1,7 @@
 // Reductions, rankings and running sums.
 #include "frontend/compose.h"
 #include "frontend/lowering.h"
+#include "ir/check.h"
 
 #include <math.h>
 
@@ -12,8 +13,7 @@ static Node *sum_of_squares(Node *x, AxisSet axes) {
 
 static Node *log_sum_exp(Node *x, AxisSet axes) {
     Node *largest = ir_reduce(FN_MAX, x, axes);
-    Node *is_finite = ir_binary(FN_LESS, ir_unary(FN_ABS, largest), ir_like(x, INFINITY));
-    Node *shift = choose(is_finite, largest, ir_like(x, 0));
+    Node *shift = choose(is_finite(largest), largest, ir_like(x, 0));
     Node *sum = ir_reduce(FN_ADD, ir_unary(FN_EXP, ir_subtract(x, shift)), axes);
     return ir_add(ir_unary(FN_LOG, sum), shift);
 }
@@ -66,20 +66,38 @@ static void lower_top_k(Call *call) {
     set_output(call, 1, positions);
 }
 
+// Moves the elements `distance` places on along `axis`, with `fill` in the places that they leave.
+static Node *delay(Node *x, int axis, int64_t distance, double fill) {
+    int64_t before[MAX_RANK] = {}, after[MAX_RANK] = {};
+    before[axis] = distance;
+    return ir_slice(ir_pad(x, before, after, PAD_CONSTANT, ir_like(x, fill)), axis, 0, x->shape.dims[axis], 1);
+}
+
 static void lower_cumulative(Call *call) {
     Node *x = input(call, 0);
     input(call, 1);
     int axis = resolve_axis(call, input_integer(call, 1, 0), x->shape.rank);
     bool is_reversed = attribute_integer(call, "reverse", 0);
     x = is_reversed ? reverse_axis(x, axis) : x;
-    if (attribute_integer(call, "exclusive", 0)) {
-        int64_t before[MAX_RANK] = {}, after[MAX_RANK] = {};
-        before[axis] = 1;
-        Node *shifted = ir_pad(x, before, after, PAD_CONSTANT, ir_like(x, call->variant == FN_MULTIPLY));
-        x = ir_slice(shifted, axis, 0, x->shape.dims[axis], 1);
-    }
+    if (attribute_integer(call, "exclusive", 0))
+        x = delay(x, axis, 1, call->variant == FN_MULTIPLY);
     Node *running = ir_scan(call->variant, x, axis);
     set_output(call, 0, is_reversed ? reverse_axis(running, axis) : running);
+}
+
+static Node *log_add_exp(Node *a, Node *b) {
+    Node *larger = ir_binary(FN_MAX, a, b), *ratio = ir_unary(FN_EXP, ir_subtract(ir_binary(FN_MIN, a, b), larger));
+    return choose(is_finite(larger), ir_add(larger, ir_unary(FN_LOG1P, ratio)), larger);
+}
+
+// No one shift suits every prefix, so this cannot be a scan of exponentials. Each step doubles the span that is summed.
+static void lower_log_cum_sum_exp(Call *call) {
+    Node *x = widen_half(input(call, 0));
+    check_float(x);
+    int axis = attribute_axis(call, x, 0);
+    for (int64_t span = 1; span < x->shape.dims[axis]; span *= 2)
+        x = log_add_exp(x, delay(x, axis, span, -INFINITY));
+    set_output(call, 0, ir_cast(x, input(call, 0)->type));
 }
 
 #define REDUCE(operator_name, reduction)                                                                               \
@@ -104,5 +122,6 @@ OPERATOR_TABLE(reduction_operators,
     {.name = "ArgMin", .lower = lower_arg_reduce, .attributes = arg_attributes, .variant = MINIMUM},
     {.name = "CumProd", .lower = lower_cumulative, .attributes = "exclusive reverse", .variant = FN_MULTIPLY},
     {.name = "CumSum", .lower = lower_cumulative, .attributes = "exclusive reverse", .variant = FN_ADD},
+    {.name = "LogCumSumExp", .lower = lower_log_cum_sum_exp, .attributes = "axis"},
     {.name = "TopK", .lower = lower_top_k, .attributes = "axis k largest sorted"});
 // clang-format on

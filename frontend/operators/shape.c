@@ -230,7 +230,8 @@ static void lower_space_to_depth(Call *call) {
     const int64_t *dims = x->shape.dims;
     int64_t block = block_size(call);
     Node *blocks = reshape_axes(x, 2, 4, SHAPE(dims[2] / block, block, dims[3] / block, block));
-    Node *moved = ir_transpose(blocks, (int[]){0, 3, 5, 1, 2, 4});
+    Node *moved = attribute_choice(call, "mode", "DCR CRD") ? ir_transpose(blocks, (int[]){0, 1, 3, 5, 2, 4})
+                                                            : ir_transpose(blocks, (int[]){0, 3, 5, 1, 2, 4});
     set_output(call, 0, reshape_axes(moved, 1, 4, SHAPE(block * block * dims[1])));
 }
 
@@ -244,7 +245,7 @@ OPERATOR_TABLE(shape_operators,
     {.name = "Pad", .lower = lower_pad, .attributes = "mode pads value"},
     {.name = "Reshape", .lower = lower_reshape, .attributes = "allowzero shape"},
     {.name = "Slice", .lower = lower_slice, .attributes = "axes ends starts"},
-    {.name = "SpaceToDepth", .lower = lower_space_to_depth, .attributes = "blocksize"},
+    {.name = "SpaceToDepth", .lower = lower_space_to_depth, .attributes = "blocksize mode"},
     {.name = "Split", .lower = lower_split, .attributes = "axis num_outputs split"},
     {.name = "Squeeze", .lower = lower_squeeze, .attributes = "axes"},
     {.name = "Tile", .lower = lower_tile},

@@ -83,7 +83,9 @@ enum { HANN, HAMMING, BLACKMAN };
 static void lower_window(Call *call) {
     static const double cosine_weights[][3] = {
         [HANN] = {0.5, -0.5, 0}, [HAMMING] = {25.0 / 46, -21.0 / 46, 0}, [BLACKMAN] = {0.42, -0.5, 0.08}};
-    const double *weights = cosine_weights[call->variant];
+    const double given_weights[3] = {attribute_real(call, "alpha", 0.54F), -attribute_real(call, "beta", 0.46F)};
+    const double *weights =
+        call->variant == HAMMING && call->opset >= 29 ? given_weights : cosine_weights[call->variant];
     int64_t size = input_integer(call, 0, -1);
     double *values = table_values(call, size, 1), period = (double)size - !attribute_integer(call, "periodic", 1);
     for (int64_t i = 0; i < size; i++) {
@@ -131,7 +133,7 @@ OPERATOR_TABLE(signal_operators, //
                 .limits = "constant size"},
                {.name = "HammingWindow",
                 .lower = lower_window,
-                .attributes = "output_datatype periodic",
+                .attributes = "alpha beta output_datatype periodic",
                 .variant = HAMMING,
                 .limits = "constant size"},
                {.name = "BlackmanWindow",

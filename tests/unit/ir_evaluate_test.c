@@ -63,7 +63,8 @@ GRAPH_TEST(integers_are_exact_and_never_trap) {
     assert_same(ir_binary(FN_REMAINDER, a, b), INTEGERS(graph, 0, 0, -1, 0));
     assert_same(ir_binary(FN_POWER, INTEGERS(graph, 3, -1, 2, 0), INTEGERS(graph, 39, -3, -1, -1)),
                 INTEGERS(graph, 4052555153018976267, -1, 0, 0));
-    assert_same(ir_binary(FN_SHIFT_RIGHT, INTEGERS(graph, -8, 8), INTEGERS(graph, 1, 64)), INTEGERS(graph, -4, 0));
+    assert_same(ir_binary(FN_SHIFT_RIGHT, INTEGERS(graph, -8, 8, -8), INTEGERS(graph, 1, 64, 64)),
+                INTEGERS(graph, -4, 0, -1));
     assert_same(ir_reduce(FN_MIN, ir_slice(a, 0, 0, 0, 1), 1), INTEGERS(graph, INT64_MAX));
 }
 
