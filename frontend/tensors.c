@@ -45,6 +45,8 @@ static const ElementFormat formats[ELEMENT_COUNT] = {
     [ELEMENT_FLOAT8E5M2FNUZ] = {"float8e5m2fnuz", TYPE_F32, 8, false, 5, 2, 16, NAN_IS_NEGATIVE_ZERO},
     [ELEMENT_FLOAT8E8M0] = {"float8e8m0", TYPE_F32, 8, false, 8, 0, 127, NAN_IS_ALL_ONES},
     [ELEMENT_FLOAT4E2M1] = {"float4e2m1", TYPE_F32, 4, false, 2, 1, 1, ALL_FINITE},
+    [ELEMENT_FLOAT6E2M3] = {"float6e2m3", TYPE_F32, 6, false, 2, 3, 1, ALL_FINITE},
+    [ELEMENT_FLOAT6E3M2] = {"float6e3m2", TYPE_F32, 6, false, 3, 2, 3, ALL_FINITE},
 };
 
 static const ElementFormat *find_format(Context *context, int64_t element) {
@@ -93,7 +95,8 @@ static const void *decode(Context *context, const ElementFormat *stored, const u
     int range = 1 << stored->bits;
     for (int64_t i = 0; i < count; i++) {
         const uint8_t *first = bytes + i * stored->bits / 8;
-        int code = stored->bits == 16 ? first[0] | first[1] << 8 : (*first >> i * stored->bits % 8) % range;
+        int shift = (int)(i * stored->bits % 8);
+        int code = ((shift + stored->bits > 8 ? first[0] | first[1] << 8 : first[0]) >> shift) % range;
         if (type_is_float(stored->type))
             set_element_real(stored->type, data, i, decode_float(stored, (unsigned)code));
         else
@@ -119,11 +122,29 @@ static TypedList typed_list(const Onnx__TensorProto *tensor) {
     }
 }
 
+// Unlike those of 2 and 4 bits, elements of 6 bits have an entry each in a typed list.
+static const void *pack_six_bit_codes(Context *context, const Onnx__TensorProto *tensor, int64_t count) {
+    if (tensor->n_int32_data != (size_t)count)
+        fail(context, "it has %zu elements, but its shape needs %lld", tensor->n_int32_data, (long long)count);
+    uint8_t *bytes = allocate(context, (size_t)(count * 6 / 8 + 2), 1);
+    for (int64_t i = 0; i < count; i++) {
+        int32_t code = tensor->int32_data[i];
+        if (code < 0 || code >= 1 << 6)
+            fail(context, "%d does not fit in 6 bits", code);
+        int shifted = code << i * 6 % 8;
+        bytes[i * 6 / 8] |= (uint8_t)shifted;
+        bytes[i * 6 / 8 + 1] = (uint8_t)(shifted >> 8);
+    }
+    return bytes;
+}
+
 // The tensor as `raw_data` would have it: little-endian, with elements smaller than a byte packed.
 static const void *stored_bytes(const ModelFile *file, const Onnx__TensorProto *tensor, int bits, int64_t count) {
     size_t size = (size_t)divide_up(count * bits, 8), unit = (size_t)divide_up(bits, 8);
     if (tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
         return read_external_data(file, tensor, size);
+    if (bits == 6 && !tensor->raw_data.len)
+        return pack_six_bit_codes(file->context, tensor, count);
     TypedList list = typed_list(tensor);
     size_t found = tensor->raw_data.len ? tensor->raw_data.len : list.count * unit;
     if (found != size)

@@ -144,6 +144,21 @@ def test_every_value_of_a_narrow_type_is_decoded(tmp_path, name):
     np.testing.assert_array_equal(model.save(tmp_path).evaluate(), [want, want])
 
 
+@pytest.mark.parametrize("name", ["FLOAT6E2M3", "FLOAT6E3M2"])
+def test_every_value_of_a_six_bit_float_is_decoded(tmp_path, name):
+    codes = np.arange(67, dtype="u1") % 64
+    values = codes.view(helper.tensor_dtype_to_np_dtype(getattr(TensorProto, name)))
+    listed = TensorProto(name="listed", data_type=getattr(TensorProto, name), dims=codes.shape, int32_data=codes)
+    model = Builder(opset=28)
+    model.graph.initializer.append(listed)
+    model.output(model.node("Cast", "listed", to=TensorProto.FLOAT))
+    model.output(model.node("DequantizeLinear", model.constant(values), model.constant(1.0)))
+    np.testing.assert_array_equal(model.save(tmp_path).evaluate(), [values.astype(np.float32)] * 2)
+    model.graph.initializer[0].int32_data[0] = 64
+    with pytest.raises(Refused, match="64 does not fit in 6 bits"):
+        model.save(tmp_path).evaluate()
+
+
 def test_narrow_types_are_refused_outside_weights(tmp_path):
     model = Builder(opset=21)
     model.output(model.node("Cast", model.input([2]), to=TensorProto.BFLOAT16))
