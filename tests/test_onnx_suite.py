@@ -1,33 +1,61 @@
 """ONNX's own backend cases, from the installed package: all on the evaluator, and packed together on the device."""
 
-import re
+import warnings
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
+from onnx.backend.test.loader import load_model_tests
 
 from harness import Case, Refused
 
-FOLDERS = sorted(path.parent for path in (Path(onnx.__file__).parent / "backend/test/data").glob("*/test_*/model.onnx"))
 PORT_TYPES = {
     getattr(TensorProto, name)
     for name in "BOOL INT8 UINT8 INT16 UINT16 INT32 UINT32 INT64 UINT64 FLOAT16 FLOAT DOUBLE".split()  # noqa: SIM905
 }
 # Sizes that depend on data, randomness, text and images.
 UNSUPPORTED = {"NonMaxSuppression", "Unique", "Bernoulli", "RandomUniformLike", "TfIdfVectorizer", "ImageDecoder"}
-# In these, the stored output wraps around where the specification saturates. ONNX Runtime is the reference instead.
-STORED_OUTPUT_WRAPS = re.compile(r"test_qlinearmatmul_[23]D_int8_float(16|32)")
-CASES_PER_GROUP = 40
-GROUPS = range(len(FOLDERS) // CASES_PER_GROUP)
+# This case has no padding, yet its output counts what `ceil_mode` adds as such. ONNX Runtime is the reference instead.
+COUNTS_OVERHANG = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+# Fixed, so that collecting the tests does not have to generate the cases.
+GROUPS = range(56)
 TARGETS = ["bifrost", "valhall", "nvidia", "cpu", "generic", "adreno", "midgard"]
+
+
+@dataclass
+class BackendCase:
+    name: str
+    model: onnx.ModelProto
+    inputs: list
+    outputs: list
 
 
 def read_tensors(folder, kind):
     count = len(list(folder.glob(f"test_data_set_0/{kind}_*.pb")))
-    return [numpy_helper.to_array(onnx.load_tensor(folder / f"test_data_set_0/{kind}_{i}.pb")) for i in range(count)]
+    return [onnx.load_tensor(folder / f"test_data_set_0/{kind}_{i}.pb") for i in range(count)]
+
+
+def as_arrays(values):
+    return [numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value) for value in values]
+
+
+@cache
+def backend_cases():
+    """Those in scope, by name. Generating them takes seconds; onnx seeds NumPy before each."""
+    with warnings.catch_warnings(action="ignore"):  # some cases overflow on purpose
+        cases = [(case.name, case.model, *case.data_sets[0]) for case in load_model_tests(kind="node")]
+    for folder in (Path(case.model_dir) for case in load_model_tests(kind="simple")):
+        model = onnx.load(folder / "model.onnx")
+        cases.append((folder.name, model, read_tensors(folder, "input"), read_tensors(folder, "output")))
+    return [
+        BackendCase(name, model, as_arrays(inputs), as_arrays(outputs))
+        for name, model, inputs, outputs in sorted(cases, key=lambda case: case[0])
+        if is_in_scope(name, model.graph)
+    ]
 
 
 def is_in_scope(name, graph):
@@ -58,32 +86,29 @@ class Evaluated:
     want: list
 
 
-def evaluate(folder, scratch):
-    """None for a case out of scope. Binds the inputs that a refusal asks for."""
-    model = onnx.load(folder / "model.onnx")
-    if not is_in_scope(folder.name, model.graph):
-        return None
-    weights = {weight.name for weight in model.graph.initializer}
-    names = [port.name for port in model.graph.input if port.name not in weights]
-    feeds, bound = dict(zip(names, read_tensors(folder, "input"), strict=True)), set()
-    want = read_tensors(folder, "output")
-    if STORED_OUTPUT_WRAPS.fullmatch(folder.name):
-        want = Case(folder / "model.onnx", feeds, scratch).reference()
+def evaluate(source, scratch):
+    """Binds the inputs that a refusal asks for."""
+    path = scratch / f"{source.name}.onnx"
+    onnx.save(source.model, path)
+    weights = {weight.name for weight in source.model.graph.initializer}
+    names = [port.name for port in source.model.graph.input if port.name not in weights]
+    feeds, bound = dict(zip(names, source.inputs, strict=True)), set()
+    want = Case(path, feeds, scratch).reference() if source.name == COUNTS_OVERHANG else source.outputs
     while True:
-        case = Case(folder / "model.onnx", feeds, scratch, bound)
+        case = Case(path, feeds, scratch, bound)
         try:
-            return Evaluated(folder.name, model, case, case.evaluate(), want)
+            return Evaluated(source.name, source.model, case, case.evaluate(), want)
         except Refused as refusal:
             is_sized_by_data = "size of its result depends on data" in str(refusal)
             asked = {name for name in names if is_sized_by_data or f"--bind {name}=" in str(refusal)}
             if asked <= bound:
-                raise Refused(f"{folder.name}: {refusal}") from None
+                raise Refused(f"{source.name}: {refusal}") from None
             bound |= asked
 
 
 def evaluate_group(group, scratch):
     """A group is spread evenly over the alphabet, so it has operators of every kind."""
-    return [result for folder in FOLDERS[group :: len(GROUPS)] if (result := evaluate(folder, scratch))]
+    return [evaluate(source, scratch) for source in backend_cases()[group :: len(GROUPS)]]
 
 
 def pack(results, scratch):
@@ -117,13 +142,12 @@ def wrong_cases(results, outputs):
 
 
 def test_the_package_has_the_cases():
-    assert len(FOLDERS) > 1700
+    assert len(backend_cases()) > 1900
 
 
 @pytest.mark.parametrize("group", GROUPS)
 def test_on_the_evaluator(group, tmp_path):
     results = evaluate_group(group, tmp_path)
-    assert len(results) > CASES_PER_GROUP / 2
     assert wrong_cases(results, [got for result in results for got in result.got]) == []
 
 

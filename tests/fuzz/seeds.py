@@ -4,12 +4,14 @@ import copy
 import itertools
 import shutil
 import sys
+import warnings
 from functools import partial
 from operator import setitem
 from pathlib import Path
 
 import numpy as np
 import onnx
+from onnx.backend.test.loader import load_model_tests
 
 
 def write_with_each_part_missing(model, stem):
@@ -36,29 +38,36 @@ def write_with_each_integer_extreme(model, stem):
         put(original)
 
 
+def add_short_inputs_as_weights(model, inputs):
+    for port, value in list(zip(model.graph.input, inputs, strict=False))[1:]:
+        element = port.type.tensor_type.elem_type
+        if element in (onnx.TensorProto.INT64, onnx.TensorProto.FLOAT):
+            array = onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else np.asarray(value)
+            if array.ndim <= 1 and array.size <= 16:
+                # As a typed list, whose numbers the mutator can see.
+                model.graph.initializer.append(onnx.helper.make_tensor(port.name, element, array.shape, array.ravel()))
+
+
+def backend_models():
+    with warnings.catch_warnings(action="ignore"):  # some cases overflow on purpose
+        generated = load_model_tests(kind="node")
+    for case in generated:
+        add_short_inputs_as_weights(case.model, case.data_sets[0][0])
+        yield case.name, case.model
+    for case in load_model_tests(kind="simple"):
+        model = onnx.load(Path(case.model_dir, "model.onnx"))
+        add_short_inputs_as_weights(model, map(onnx.load_tensor, sorted(Path(case.model_dir).glob("*/input_*.pb"))))
+        yield case.name, model
+
+
 def write_models(folder):
-    """ONNX's small backend cases, with their short inputs as weights."""
-    for path in (Path(onnx.__file__).parent / "backend/test/data").glob("*/test_*/model.onnx"):
-        model = onnx.load(path)
-        for index, port in enumerate(model.graph.input):
-            data = path.parent / f"test_data_set_0/input_{index}.pb"
-            if (
-                index
-                and data.exists()
-                and port.type.tensor_type.elem_type in (onnx.TensorProto.INT64, onnx.TensorProto.FLOAT)
-            ):
-                value = onnx.numpy_helper.to_array(onnx.load_tensor(data))
-                if value.ndim <= 1 and value.size <= 16:
-                    # As a typed list, whose numbers the mutator can see.
-                    element = port.type.tensor_type.elem_type
-                    model.graph.initializer.append(
-                        onnx.helper.make_tensor(port.name, element, value.shape, value.ravel())
-                    )
+    """ONNX's small backend cases."""
+    for name, model in backend_models():
         if model.ByteSize() < 4096:
-            onnx.save(model, folder / f"{path.parent.name}.onnx")
+            onnx.save(model, folder / f"{name}.onnx")
             if len(model.graph.node) == 1:
-                write_with_each_part_missing(model, folder / path.parent.name)
-                write_with_each_integer_extreme(model, folder / path.parent.name)
+                write_with_each_part_missing(model, folder / name)
+                write_with_each_integer_extreme(model, folder / name)
 
 
 def write_arrays(folder):
