@@ -73,8 +73,8 @@ static const struct {
     [FN_BITCAST] = {VECTOR("as_$T($a)"), VECTOR("as_$T($a)")},
     [FN_NEGATE] = {VECTOR("-$a"), VECTOR("-$a")},
     [FN_ABS] = {VECTOR("fabs($a)"), SCALAR("abs($a)")},
-    [FN_ROUND] = {VECTOR("rint($a)")},
-    [FN_SIGMOID] = {VECTOR("1.0f / (1.0f + exp(-$a))")},
+    [FN_ROUND] = {.real = VECTOR("rint($a)")},
+    [FN_SIGMOID] = {.real = VECTOR("1.0f / (1.0f + exp(-$a))")},
     [FN_ADD] = {VECTOR("$a + $b"), VECTOR("$a + $b")},
     [FN_SUBTRACT] = {VECTOR("$a - $b"), VECTOR("$a - $b")},
     [FN_MULTIPLY] = {VECTOR("$a * $b"), VECTOR("$a * $b")},
@@ -92,7 +92,7 @@ static const struct {
     [FN_LESS] = {SCALAR("$a < $b"), SCALAR("$a < $b")},
     [FN_LESS_EQUAL] = {SCALAR("$a <= $b"), SCALAR("$a <= $b")},
     [FN_SELECT] = {.integer = SCALAR("$a ? $b : $c")},
-    [FN_QUANTIZE] = {VECTOR("convert_$SATURATED(fmax(convert_float$N(rint($a / $b)) + convert_float$N($c), -INFINITY))")},
+    [FN_QUANTIZE] = {.real = VECTOR("convert_$SATURATED(fmax(convert_float$N(rint($a / $b)) + convert_float$N($c), -INFINITY))")},
     [FN_DEQUANTIZE] = {.integer = VECTOR("convert_$T(convert_int$N($a) - convert_int$N($c)) * $b")},
 };
 

@@ -10,9 +10,8 @@ static Node *place_values(Graph *graph, Type type, int radix, int count) {
 
 static Node *digits_along_new_axis(Node *numbers, int radix, int count) {
     Node *column = insert_axis(numbers, numbers->shape.rank);
-    if (__builtin_stdc_has_single_bit((unsigned)radix)) {
-        Node *shifts =
-            scale_by(iota(numbers->graph, numbers->type, count), __builtin_stdc_trailing_zeros((unsigned)radix));
+    if (__builtin_popcountg((unsigned)radix) == 1) {
+        Node *shifts = scale_by(iota(numbers->graph, numbers->type, count), __builtin_ctzg((unsigned)radix));
         return ir_binary(FN_AND, ir_binary(FN_SHIFT_RIGHT, column, shifts), ir_like(numbers, radix - 1));
     }
     Node *quotients = ir_divide(column, place_values(numbers->graph, numbers->type, radix, count));

@@ -32,7 +32,7 @@ static Packing read_packing(const Call *call, Type word_type) {
     for (int i = 0; i < group_size; i++)
         if (ckd_mul(&combinations, combinations, radix))
             fail(call->context, "%d codes of radix %d do not fit in 63 bits", group_size, radix);
-    int group_bits = (int)__builtin_stdc_bit_width((uint64_t)combinations - 1);
+    int group_bits = 64 - __builtin_clzg((uint64_t)combinations - 1, 64);
     int piece_bits = (int)greatest_common_divisor(group_bits, 8);
     return (Packing){.radix = radix,
                      .group_size = group_size,
