@@ -10,7 +10,7 @@ static Node *place_values(Graph *graph, Type type, int radix, int count) {
 
 static Node *digits_along_new_axis(Node *numbers, int radix, int count) {
     Node *column = insert_axis(numbers, numbers->shape.rank);
-    if (__builtin_popcountg((unsigned)radix) == 1) {
+    if (is_power_of_two(radix)) {
         Node *shifts = scale_by(iota(numbers->graph, numbers->type, count), __builtin_ctzg((unsigned)radix));
         return ir_binary(FN_AND, ir_binary(FN_SHIFT_RIGHT, column, shifts), ir_like(numbers, radix - 1));
     }

@@ -40,11 +40,10 @@ static Node *pack_weights(const Lowering *lowering, Node *matrix, Type type, Typ
 }
 
 static Type stored_type(const Lowering *lowering) {
-    Precision precision = lowering->problem->precision;
     if (lowering->schedule->method == METHOD_WINOGRAD)
         return winograd_tiling(lowering->problem, lowering->schedule, lowering->architecture).is_half ? TYPE_F16
                                                                                                       : TYPE_F32;
-    return precision == PRECISION_FP16 ? TYPE_F16 : precision == PRECISION_FP32 ? TYPE_F32 : lowering->problem->type;
+    return operand_type(lowering->problem);
 }
 
 // Stores [batch, rows, depth] as blocks of 4 rows by `step`, so that a work-item's rows lie together.

@@ -49,10 +49,14 @@ Problem describe_problem(Node *product, const CompileOptions *options) {
     return problem;
 }
 
+Type operand_type(const Problem *problem) {
+    return problem->precision == PRECISION_FP16   ? TYPE_F16
+           : problem->precision == PRECISION_FP32 ? TYPE_F32
+                                                  : problem->type;
+}
+
 const char *precision_name(const Problem *problem) {
-    return type_name(problem->precision == PRECISION_FP16   ? TYPE_F16
-                     : problem->precision == PRECISION_FP32 ? TYPE_F32
-                                                            : problem->type);
+    return type_name(operand_type(problem));
 }
 
 static void print_sizes(Text *key, const char *name, const int64_t *sizes) {

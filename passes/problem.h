@@ -39,6 +39,9 @@ bool is_depthwise(const Problem *problem);
 // Why the method cannot compute the problem, or null if it can.
 const char *method_fault(const Problem *problem, Method method);
 
+// That its operands are stored in.
+Type operand_type(const Problem *problem);
+
 // Of an element of its operands, in bytes.
 static inline int stored_size(const Problem *problem) {
     return problem->precision == PRECISION_FP16 ? 2 : type_size(problem->type);

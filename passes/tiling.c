@@ -150,10 +150,6 @@ int64_t repeated_operations(const Problem *problem, const Schedule *schedule, co
     return 2 * problem->stage_inputs * tiling.channels * max64(computed - needed, 0);
 }
 
-static bool is_power_of_two(int value) {
-    return (value & (value - 1)) == 0;
-}
-
 static const char *instruction_fault(const Problem *problem, const Schedule *schedule, bool is_half) {
     bool is_int8 = problem->precision == PRECISION_INT8;
     if (schedule->instruction >= INSTRUCTION_DOT && slides_window(schedule))

@@ -1,6 +1,7 @@
 // Arithmetic on sizes.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 static inline int64_t min64(int64_t a, int64_t b) {
@@ -26,4 +27,8 @@ static inline int64_t greatest_common_divisor(int64_t a, int64_t b) {
         b = rest;
     }
     return a < 0 ? -a : a;
+}
+
+static inline bool is_power_of_two(int value) {
+    return (value & (value - 1)) == 0;
 }
