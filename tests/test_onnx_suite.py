@@ -1,17 +1,15 @@
 """ONNX's own backend cases, from the installed package: all on the evaluator, and packed together on the device."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, helper, numpy_helper
-from onnx.backend.test.loader import load_model_tests
+from onnx import TensorProto, helper
 
 from harness import Case, Refused
+from harness.backend_cases import load_backend_cases
 
 PORT_TYPES = {
     getattr(TensorProto, name)
@@ -26,36 +24,11 @@ GROUPS = range(56)
 TARGETS = ["bifrost", "valhall", "nvidia", "cpu", "generic", "adreno", "midgard"]
 
 
-@dataclass
-class BackendCase:
-    name: str
-    model: onnx.ModelProto
-    inputs: list
-    outputs: list
-
-
-def read_tensors(folder, kind):
-    count = len(list(folder.glob(f"test_data_set_0/{kind}_*.pb")))
-    return [onnx.load_tensor(folder / f"test_data_set_0/{kind}_{i}.pb") for i in range(count)]
-
-
-def as_arrays(values):
-    return [numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value) for value in values]
-
-
 @cache
 def backend_cases():
-    """Those in scope, by name. Generating them takes seconds; onnx seeds NumPy before each."""
-    with warnings.catch_warnings(action="ignore"):  # some cases overflow on purpose
-        cases = [(case.name, case.model, *case.data_sets[0]) for case in load_model_tests(kind="node")]
-    for folder in (Path(case.model_dir) for case in load_model_tests(kind="simple")):
-        model = onnx.load(folder / "model.onnx")
-        cases.append((folder.name, model, read_tensors(folder, "input"), read_tensors(folder, "output")))
-    return [
-        BackendCase(name, model, as_arrays(inputs), as_arrays(outputs))
-        for name, model, inputs, outputs in sorted(cases, key=lambda case: case[0])
-        if is_in_scope(name, model.graph)
-    ]
+    """Those in scope, by name."""
+    cases = [case for case in load_backend_cases() if is_in_scope(case.name, case.model.graph)]
+    return sorted(cases, key=lambda case: case.name)
 
 
 def is_in_scope(name, graph):

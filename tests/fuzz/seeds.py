@@ -1,17 +1,17 @@
-"""Writes a fuzzer's first inputs into a folder: seeds.py FUZZER FOLDER"""
+"""Writes a fuzzer's first inputs into a folder: python -m tests.fuzz.seeds FUZZER FOLDER"""
 
 import copy
 import itertools
 import shutil
 import sys
-import warnings
 from functools import partial
 from operator import setitem
 from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx.backend.test.loader import load_model_tests
+
+from harness.backend_cases import load_backend_cases
 
 
 def write_with_each_part_missing(model, stem):
@@ -42,27 +42,17 @@ def add_short_inputs_as_weights(model, inputs):
     for port, value in list(zip(model.graph.input, inputs, strict=False))[1:]:
         element = port.type.tensor_type.elem_type
         if element in (onnx.TensorProto.INT64, onnx.TensorProto.FLOAT):
-            array = onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else np.asarray(value)
+            array = np.asarray(value)
             if array.ndim <= 1 and array.size <= 16:
                 # As a typed list, whose numbers the mutator can see.
                 model.graph.initializer.append(onnx.helper.make_tensor(port.name, element, array.shape, array.ravel()))
 
 
-def backend_models():
-    with warnings.catch_warnings(action="ignore"):  # some cases overflow on purpose
-        generated = load_model_tests(kind="node")
-    for case in generated:
-        add_short_inputs_as_weights(case.model, case.data_sets[0][0])
-        yield case.name, case.model
-    for case in load_model_tests(kind="simple"):
-        model = onnx.load(Path(case.model_dir, "model.onnx"))
-        add_short_inputs_as_weights(model, map(onnx.load_tensor, sorted(Path(case.model_dir).glob("*/input_*.pb"))))
-        yield case.name, model
-
-
 def write_models(folder):
     """ONNX's small backend cases."""
-    for name, model in backend_models():
+    for case in load_backend_cases():
+        name, model = case.name, case.model
+        add_short_inputs_as_weights(model, case.inputs)
         if model.ByteSize() < 4096:
             onnx.save(model, folder / f"{name}.onnx")
             if len(model.graph.node) == 1:
