@@ -12,9 +12,12 @@ constexpr int MOST_STORES = 16;
 constexpr int UNREAD = 0;
 constexpr int MANY_READERS = -1;
 
+// The last is how a CPU reads a product's left operand, where even one more instruction halves its speed.
+typedef enum { READ_ONCE, READ_AGAIN, READ_AGAIN_BY_ELEMENT } Reading;
+
 typedef struct {
-    int reader;     // a number for the one accessor and set of coordinates that reads the node, or one of the above
-    bool is_reread; // that accessor reads its elements more than once
+    int reader; // a number for the one accessor and set of coordinates that reads the node, or one of the above
+    Reading reading;
     bool feeds_epilogue;
     LIST(Place) destinations; // outputs, and slices of concats
 } Needs;
@@ -50,16 +53,32 @@ static Place new_place(Placing *placing, BufferKind kind, const Node *node, int 
     return (Place){.buffer = buffer};
 }
 
-static void note_read(Placing *placing, const Node *node, int reader, bool is_reread) {
+static void note_read(Placing *placing, const Node *node, int reader, Reading reading) {
     Needs *needs = &placing->needs[node->id];
     needs->reader = needs->reader == UNREAD || needs->reader == reader ? reader : MANY_READERS;
-    needs->is_reread |= is_reread;
+    needs->reading = reading > needs->reading ? reading : needs->reading;
+}
+
+static bool multiplies_by_element(const Node *node, const Architecture *architecture) {
+    // Of multiplications. A smaller product loses less than a launch costs.
+    constexpr int64_t SMALLEST = 500'000;
+    if (!runs_items_in_turn(architecture) || (node->op != OP_MATMUL && node->op != OP_CONV))
+        return false;
+    const Problem *problem = &node->decision->problem;
+    return !is_depthwise(problem) && shape_count(node->shape) * product_depth(node) >= SMALLEST;
+}
+
+static Reading operand_reading(const Placing *placing, const Node *node, int operand) {
+    if (operand == 0 && multiplies_by_element(node, placing->program->options->target->architecture))
+        return READ_AGAIN_BY_ELEMENT;
+    bool spreads = (node->op == OP_ELEMENTWISE || node->op == OP_VIEW || node->op == OP_GATHER) &&
+                   shape_count(node->inputs[operand]->shape) < shape_count(node->shape);
+    return spreads || node->op >= OP_NORMALIZE || node->op == OP_SORT ? READ_AGAIN : READ_ONCE;
 }
 
 // Notes that `reader` computes the node from its operands.
-static void note_operands(Placing *placing, const Node *node, int reader, bool is_reread) {
+static void note_operands(Placing *placing, const Node *node, int reader, Reading reading) {
     const Kernel *kernel = placing->fusions[node->id].kernel;
-    is_reread |= node->op >= OP_NORMALIZE || node->op == OP_SORT;
     for (int i = 0; i < node->input_count; i++) {
         const Node *input = node->inputs[i];
         if (kernel && placing->fusions[input->id].kernel == kernel) {
@@ -67,9 +86,8 @@ static void note_operands(Placing *placing, const Node *node, int reader, bool i
             continue;
         }
         bool keeps_coordinates = node->op == OP_ELEMENTWISE || reader == MANY_READERS;
-        bool spreads = (node->op == OP_ELEMENTWISE || node->op == OP_VIEW || node->op == OP_GATHER) &&
-                       shape_count(input->shape) < shape_count(node->shape);
-        note_read(placing, input, keeps_coordinates ? reader : ++placing->readers, is_reread || spreads);
+        Reading own = operand_reading(placing, node, i);
+        note_read(placing, input, keeps_coordinates ? reader : ++placing->readers, own > reading ? own : reading);
     }
 }
 
@@ -138,16 +156,16 @@ static void place_floating(Placing *placing, Node *node) {
     const Fusion *fusion = &placing->fusions[node->id];
     Needs *needs = &placing->needs[node->id];
     bool has_destination = needs->destinations.count > 0;
-    bool is_repeated = needs->reader == MANY_READERS || needs->is_reread || (needs->reader && has_destination);
+    bool is_repeated = needs->reader == MANY_READERS || needs->reading || (needs->reader && has_destination);
     bool only_moves = node->op == OP_RESHAPE || node->op == OP_VIEW || node->op == OP_PAD;
-    bool is_stored =
-        fusion->must_store || (is_repeated && !only_moves && fusion->cost > CHEAP && !fusion->follows_stage);
+    bool is_costly = fusion->cost > (needs->reading == READ_AGAIN_BY_ELEMENT ? 0 : CHEAP);
+    bool is_stored = fusion->must_store || (is_repeated && !only_moves && is_costly && !fusion->follows_stage);
     if (is_stored || has_destination) {
         store_node(placing, add_map(placing, node), node, is_stored && needs->reader);
-        note_operands(placing, node, ++placing->readers, false);
+        note_operands(placing, node, ++placing->readers, READ_ONCE);
     }
     if (!is_stored && needs->reader)
-        note_operands(placing, node, needs->reader, needs->is_reread);
+        note_operands(placing, node, needs->reader, needs->reading);
 }
 
 // Readers can reorder or widen a tensor themselves for nothing, and the narrow form is less to store. So is
@@ -177,7 +195,7 @@ static void place_node(Placing *placing, Node *node) {
     if (fusion->kernel) {
         store_node(placing, fusion->kernel, node, needs->reader != UNREAD);
         // Readers of the same frame get the same number, beyond those that are counted out.
-        note_operands(placing, node, fusion->frame + 1, false);
+        note_operands(placing, node, fusion->frame + 1, READ_ONCE);
         if (is_anchor(node))
             add_kernel(placing, fusion->kernel);
     } else if (fusion->is_joined_in_place) {
