@@ -37,13 +37,16 @@ typedef struct Chain {
     int parts; // groups that share the last step's columns. Each repeats the steps before
     int sums_offset, local_floats;
     const char *key, *reason;
+    bool is_forced; // by fuse=1 in a tuning file
 } Chain;
 
 // Fills in what follows from the threads, the tile and the parts. Returns nanoseconds: infinite if it does not fit.
 double lay_out_chain(Chain *chain, const Architecture *architecture);
 
 // choose_chain.c
-// Takes the fastest layout that the tuning file allows, and returns what it saves of `apart` nanoseconds.
+// Takes the fastest layout that has the forced fields. Returns nanoseconds: infinite if there is none.
+double fit_chain(Chain *chain, const Schedule *forced, const Architecture *architecture);
+// Takes the layout that the tuning file allows, and returns what the chain saves of `apart` nanoseconds.
 double choose_chain(Context *context, Chain *chain, double apart, const CompileOptions *options);
 const char *chain_schedule_text(Context *context, const Chain *chain);
 

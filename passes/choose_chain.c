@@ -34,8 +34,8 @@ static const char *chain_key(Context *context, const Chain *chain, const Target 
 }
 
 const char *chain_schedule_text(Context *context, const Chain *chain) {
-    return format(context, "fuse=1 h0=%d m0=%d split=%d local=%dx1x1", chain->tile[0], chain->tile[1], chain->parts,
-                  chain->threads);
+    return format(context, "%sh0=%d m0=%d split=%d local=%dx1x1", chain->is_forced ? "fuse=1 " : "", chain->tile[0],
+                  chain->tile[1], chain->parts, chain->threads);
 }
 
 static bool allows(int forced, int value) {
@@ -81,20 +81,29 @@ static void try_tiles(Search *search, const Chain *chain) {
     }
 }
 
-double choose_chain(Context *context, Chain *chain, double apart, const CompileOptions *options) {
-    chain->key = chain_key(context, chain, options->target);
-    Search search = {tuning_find(options->chain_tuning, chain->key), options->target->architecture, *chain, INFINITY};
-    if (search.forced.fuse == 0)
-        return 0;
+double fit_chain(Chain *chain, const Schedule *forced, const Architecture *architecture) {
+    Search search = {*forced, architecture, *chain, INFINITY};
     try_tiles(&search, chain);
-    Schedule unset = unset_schedule();
-    bool is_forced = memcmp(&search.forced, &unset, sizeof unset) != 0;
-    if (is_forced && isinf(search.least))
+    *chain = search.best;
+    return search.least;
+}
+
+double choose_chain(Context *context, Chain *chain, double apart, const CompileOptions *options) {
+    const Architecture *architecture = options->target->architecture;
+    chain->key = chain_key(context, chain, options->target);
+    int fuse = tuning_find(options->chain_tuning, chain->key).fuse;
+    if (fuse == 0)
+        return 0;
+    chain->is_forced = fuse == 1;
+    // The layout that a file asks for has no say in which chains there are.
+    Schedule unset = unset_schedule(), forced = tuning_find(options->tuning, chain->key);
+    double saved = apart - fit_chain(chain, &unset, architecture);
+    bool has_line = chain->is_forced || memcmp(&forced, &unset, sizeof unset) != 0;
+    if (has_line && isinf(fit_chain(chain, &forced, architecture)))
         fail(context,
              "the tuning file's schedule for '%s' cannot run: a chain takes local=128x1x1 to 1024x1x1 and split=1 to "
              "32, in powers of two, and a tile that fits in local memory",
              chain->key);
-    *chain = search.best;
-    chain->reason = is_forced ? "the tuning file" : "the cost model finds it quicker than its layers apart";
-    return is_forced ? INFINITY : apart - search.least;
+    chain->reason = has_line ? "the tuning file" : "the cost model finds it quicker than its layers apart";
+    return chain->is_forced ? INFINITY : saved;
 }

@@ -11,6 +11,6 @@ typedef struct {
     StringList keep_fp32; // names of the model's nodes
     Method conv_method;
     const struct Tuning *tuning;       // or null
-    const struct Tuning *chain_tuning; // the same, unless the tuner is trying schedules
+    const struct Tuning *chain_tuning; // says which chains there are: the same, unless the tuner is trying schedules
     bool dump_ir;                      // to stderr, after each pass
 } CompileOptions;

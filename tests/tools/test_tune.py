@@ -22,6 +22,7 @@ class Bench:
 
     case: Case
     target: str = "bifrost"
+    keeps_chains: bool = False
 
     def __post_init__(self):
         self.file, self.log = self.case.folder / "model.tuning", self.case.folder / "log"
@@ -30,8 +31,8 @@ class Bench:
         self.runner.write_text(f'#!/bin/sh\nexec "{os.path.realpath(sys.executable)}" -S "{script}" "$@"\n')
         self.runner.chmod(0o755)
         launches = self.case.compile("-t", self.target).launches
-        # The tuner leaves chains alone, unless its file takes them apart.
-        if apart := {launch["key"]: "fuse=0" for launch in launches if launch["family"] == "chain"}:
+        apart = {launch["key"]: "fuse=0" for launch in launches if launch["family"] == "chain"}
+        if apart and not self.keeps_chains:
             plan = self.case.compile("-t", self.target, schedules=apart)
             self.file.write_text(plan.file(".tuning").read_text())
             launches = plan.launches
@@ -127,6 +128,20 @@ def test_it_finds_the_best_fusion_whatever_the_default(block, target, in_window,
     bench.tune("--tries", 6, factors={"method=depthwise.*fuse=1": in_window, "method=gemm.*fuse=1": in_product})
     launches = block.compile("-t", target, "--tuning", bench.file).launches
     assert [launch["method"] for launch in launches if "stage" in launch] == hosts
+
+
+@pytest.mark.parametrize("forcing", ["", "fuse=1 "])
+def test_it_finds_a_chains_best_layout_and_resumes(block, forcing):
+    bench = Bench(block, "nvidia", keeps_chains=True)
+    ((key, default),) = bench.defaults.items()
+    bench.file.write_text(f"clcc-tuning 1\n{key}\t{forcing}{default}\n")
+    wanted = "local=256x1x1" if "local=256x" not in default else "local=128x1x1"
+    bench.tune("--tries", 30, factors={wanted: 0.5})
+    (launch,) = block.compile("-t", "nvidia", "--tuning", bench.file).launches
+    assert launch["schedule"] == bench.schedule("chain") and launch["schedule"].endswith(wanted)
+    assert launch["schedule"].startswith(f"{forcing}h0=")
+    assert "resuming after" in bench.tune("--tries", 1, factors={wanted: 0.5})
+    assert bench.schedule("chain") == launch["schedule"]
 
 
 def test_a_launch_costs_at_least_what_the_host_spends_on_it(block):

@@ -9,7 +9,7 @@ static const Pattern patterns[] = {FUSE_AS_BEST, FUSE_NONE,        FUSE_IN_WINDO
                                    FUSE_AS_BEST, FUSE_IN_PRODUCTS, FUSE_AS_BEST};
 
 static bool wants_fusion(const Layer *layer, Pattern pattern) {
-    if (pattern == FUSE_AS_BEST)
+    if (pattern == FUSE_AS_BEST || layer->chain)
         return (layer->inherited && layer->inherited->state == UNTRIED ? layer->inherited : layer->best)->fuses;
     const Problem *problem = layer->problems.items[0];
     return can_host_stage(problem) && pattern == (is_depthwise(problem) ? FUSE_IN_WINDOWS : FUSE_IN_PRODUCTS);

@@ -47,20 +47,31 @@ static void extract_features(Space *space, Candidate *candidate) {
     }
 }
 
-static Candidate *add_candidate(Space *space, Layer *layer, const Schedule *schedule) {
+static Candidate *add_text(Space *space, Layer *layer, const char *text, bool fuses, double estimate) {
     Context *context = space->context;
-    const char *text = schedule_text(context, schedule);
     Candidate *candidate;
     HASH_FIND_STR(layer->by_text, text, candidate);
     if (candidate)
         return candidate;
     candidate = NEW(context, Candidate);
-    *candidate = (Candidate){.layer = layer, .text = text, .fuses = schedule->fuse};
-    candidate->estimate = estimate_nanoseconds(layer->problems.items[0], schedule, space->target->architecture);
+    *candidate = (Candidate){.layer = layer, .text = text, .fuses = fuses, .estimate = estimate};
     extract_features(space, candidate);
     HASH_ADD_KEYPTR(hh, layer->by_text, text, strlen(text), candidate);
     PUSH(context, layer->pool, candidate);
     return candidate;
+}
+
+static Candidate *add_candidate(Space *space, Layer *layer, const Schedule *schedule) {
+    return add_text(space, layer, schedule_text(space->context, schedule), schedule->fuse,
+                    estimate_nanoseconds(layer->problems.items[0], schedule, space->target->architecture));
+}
+
+// The best layout of the layer's chain that has these fields, or null.
+static Candidate *add_layout(Space *space, Layer *layer, const Schedule *fields) {
+    Chain chain = *layer->chain;
+    double estimate = fit_chain(&chain, fields, space->target->architecture);
+    return isinf(estimate) ? nullptr
+                           : add_text(space, layer, chain_schedule_text(space->context, &chain), false, estimate);
 }
 
 static bool is_legal(const Space *space, const Layer *layer, const Schedule *schedule) {
@@ -76,6 +87,8 @@ static bool is_legal(const Space *space, const Layer *layer, const Schedule *sch
 }
 
 static Candidate *add_if_legal(Space *space, Layer *layer, const Schedule *schedule) {
+    if (layer->chain)
+        return add_layout(space, layer, schedule);
     return is_legal(space, layer, schedule) ? add_candidate(space, layer, schedule) : nullptr;
 }
 
@@ -103,6 +116,8 @@ Candidate *candidate_for_text(Space *space, Layer *layer, const char *text) {
 }
 
 Candidate *candidate_for_fields(Space *space, Layer *layer, const Schedule *fields) {
+    if (layer->chain)
+        return add_layout(space, layer, fields);
     Schedule forced = *fields;
     if (forced.method == UNSET)
         forced.method = schedule_of(space, layer->standard).method;
@@ -119,32 +134,44 @@ int find_layer(const Space *space, const char *key) {
     return -1;
 }
 
-static void add_problem(Space *space, int layer, const Decision *decision) {
-    PUSH(space->context, space->layers.items[layer]->problems, &decision->problem);
+static Layer *add_layer(Space *space, const char *key) {
+    Layer *layer = NEW(space->context, Layer);
+    layer->key = key;
+    PUSH(space->context, space->layers, layer);
+    return layer;
 }
 
-static void add_layer(Space *space, const Decision *decision, const CompileOptions *options) {
-    Layer *layer = NEW(space->context, Layer);
-    layer->key = decision->key;
+static void set_standard(Space *space, Candidate *standard) {
+    standard->layer->best = standard->layer->standard = standard;
+    standard->layer->least_estimate = standard->estimate;
+    study(space->context, standard);
+}
+
+static void add_product(Space *space, const Decision *decision, const CompileOptions *options) {
+    int known = find_layer(space, decision->key);
+    Layer *layer = known < 0 ? add_layer(space, decision->key) : space->layers.items[known];
+    PUSH(space->context, layer->problems, &decision->problem);
+    if (known >= 0)
+        return;
     layer->method = decision->schedule.method == (int)options->conv_method ? decision->schedule.method : UNSET;
-    PUSH(space->context, space->layers, layer);
-    add_problem(space, space->layers.count - 1, decision);
-    layer->best = layer->standard = add_candidate(space, layer, &decision->schedule);
-    study(space->context, layer->standard);
+    set_standard(space, add_candidate(space, layer, &decision->schedule));
+}
+
+static void add_chain(Space *space, const Chain *chain) {
+    Layer *layer = add_layer(space, chain->key);
+    layer->chain = chain;
+    Schedule unset = unset_schedule();
+    set_standard(space, add_layout(space, layer, &unset));
 }
 
 Space survey_layers(const Program *program) {
-    Context *context = program->graph->context;
-    Space space = {.context = context, .target = program->options->target};
+    Space space = {.context = program->graph->context, .target = program->options->target};
     for (int id = 0; id < program->graph->nodes.count; id++) {
-        const Decision *decision = program->graph->nodes.items[id]->decision;
-        if (!decision)
-            continue;
-        int known = find_layer(&space, decision->key);
-        if (known < 0)
-            add_layer(&space, decision, program->options);
-        else
-            add_problem(&space, known, decision);
+        const Node *node = program->graph->nodes.items[id];
+        if (node->decision)
+            add_product(&space, node->decision, program->options);
+        else if (node->chain && find_layer(&space, node->chain->key) < 0)
+            add_chain(&space, node->chain);
     }
     return space;
 }
@@ -192,13 +219,17 @@ static int compare_estimates(const void *left, const void *right) {
 }
 
 void add_ranked_candidates(Space *space, Layer *layer) {
+    // A chain has few layouts, so the neighbours of the best so far are enough.
+    if (layer->chain)
+        return;
     Schedule forced = unset_schedule();
     forced.method = layer->method;
     Ranking ranking = {.space = space, .layer = layer};
     visit_candidates(layer->problems.items[0], space->target, &forced, rank, &ranking);
-    if (ranking.all.count)
+    if (ranking.all.count) {
         qsort(ranking.all.items, (size_t)ranking.all.count, sizeof(Ranked), compare_estimates);
-    layer->least_estimate = ranking.all.count ? ranking.all.items[0].estimate : layer->standard->estimate;
+        layer->least_estimate = ranking.all.items[0].estimate;
+    }
     unsigned methods = 1U << schedule_of(space, layer->standard).method;
     int ranks[2] = {};
     for (int i = 0; i < ranking.all.count; i++) {

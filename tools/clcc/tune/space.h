@@ -1,6 +1,7 @@
 // What the tuner searches: the model's layers, their candidates, and what is known of each.
 #pragma once
 
+#include "passes/chain.h"
 #include "passes/program.h"
 #include "support/hash.h"
 
@@ -34,10 +35,11 @@ typedef struct Candidate {
     UT_hash_handle hh;
 } Candidate;
 
-// All the products that share one tuning key.
+// All the products, or all the chains, that share one tuning key.
 typedef struct Layer {
     const char *key;
     LIST(const Problem *) problems; // a key leaves out some of what makes a schedule legal
+    const Chain *chain;             // or null, for products
     int method;                     // that --conv-method forces, or UNSET
     Candidate *by_text;
     CandidateList pool;

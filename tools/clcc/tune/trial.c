@@ -55,12 +55,19 @@ static int layer_of(const Space *space, const Decision *decision) {
     return decision ? find_layer(space, decision->key) : -1;
 }
 
+static int charged_layer(const Space *space, const Program *program, const Kernel *kernel) {
+    return is_chain(kernel) ? find_layer(space, kernel->anchor->chain->key)
+                            : layer_of(space, cause_of(program, kernel));
+}
+
 static json_t *list_uses(const Space *space, const Program *program) {
     json_t *uses = json_array();
     const Decision *previous = nullptr;
     for (int i = 0; i < program->kernels.count; i++) {
         const Kernel *kernel = program->kernels.items[i];
         const Decision *host = kernel_decision(kernel);
+        if (is_chain(kernel))
+            json_array_append_new(uses, json_pack("[ii]", charged_layer(space, program, kernel), -1));
         if (!host || host == previous)
             continue;
         previous = host;
@@ -79,7 +86,7 @@ static void write_accounts(const Space *space, const Compiled *compiled, const c
     json_t *launches = json_array();
     for (int i = 0; i < program->launches.count; i++)
         json_array_append_new(launches,
-                              json_pack("[is]", layer_of(space, cause_of(program, program->launches.items[i].kernel)),
+                              json_pack("[is]", charged_layer(space, program, program->launches.items[i].kernel),
                                         compiled->plan.launches[i].kernel));
     if (json_dump_file(json_pack("{so so}", "launches", launches, "uses", list_uses(space, program)), path, 0) != 0)
         fail(space->context, "cannot write %s", path);
