@@ -5,9 +5,9 @@
 #include "passes/precision.h"
 
 bool can_join_weights(const Node *node, const CompileOptions *options) {
-    return (node->op == OP_MATMUL || node->op == OP_CONV) && !node->is_constant && type_is_float(node->type) &&
-           node->inputs[1]->is_constant && !is_kept_fp32(node, options) &&
-           (!wants_half(node, options) || fits_half(node->inputs[1]));
+    return (node->op == OP_MATMUL || node->op == OP_CONV) && !node->is_constant &&
+           (type_is_float(node->type) || node->inputs[1]->type == TYPE_I8) && node->inputs[1]->is_constant &&
+           !is_kept_fp32(node, options) && (!wants_half(node, options) || fits_half(node->inputs[1]));
 }
 
 Node *shared_input(const Node *product) {

@@ -3,7 +3,7 @@
 
 #include "passes/options.h"
 
-// Whether the node is a float product whose constant weights can share a tensor with others.
+// Whether the node is a float or int8 product whose constant weights can share a tensor with others.
 bool can_join_weights(const Node *node, const CompileOptions *options);
 // The tensor behind a convolution's padding, or behind a matrix product's reshape.
 Node *shared_input(const Node *product);

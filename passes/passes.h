@@ -8,6 +8,7 @@ void interleave_shuffles(Program *program);
 void drop_taps(Program *program);
 void separate_pools(Program *program);
 void split_rows(Program *program);
+void keep_quantized(Program *program);
 void split_lines(Program *program);
 void use_integer_products(Program *program);
 void join_sums(Program *program);

@@ -10,6 +10,7 @@ static const struct {
     bool rewrites_graph;
 } pipeline[] = {
     {"check-sizes", check_sizes, false},
+    {"keep-quantized", keep_quantized, true},
     {"normalizations", recognize_normalizations, true},
     {"shuffles", interleave_shuffles, true},
     {"split-lines", split_lines, true},

@@ -120,7 +120,7 @@ Node *pool_before(Node *product, Problem *problem) {
     Approach approach = layer_before(product->inputs[0]);
     Node *pool = approach.layer;
     if (!pool || approach.has_other_operands || pool->op != OP_REDUCE || !is_pointwise(problem) ||
-        !problem->has_channels_last_input || problem->precision > PRECISION_FP16)
+        !problem->has_channels_last_input || problem->precision == PRECISION_OTHER)
         return nullptr;
     const Node *image = pool->inputs[0];
     int64_t taps = shape_count(image->shape) / shape_count(pool->shape);
