@@ -233,6 +233,9 @@ void write_contraction(Writer *writer) {
     template_text(template, "SUM", vector_type(writer->context, sum, tiling->vector));
     template_text(template, "JOINED_SUM", vector_type(writer->context, sum, tiling->vector * tiling->joined));
     template_text(template, "RESULT", tiling->joined > 1 ? "joined" : "sum");
+    writer->features->wide_dot_products |= tiling->pack > 1 && tiling->vector > 4;
+    template_text(template, "DOT",
+                  tiling->vector > 4 ? vector_type(writer->context, "dot_bytes", tiling->vector) : "dot_bytes");
     template_text(template, "PACKED", is_int8 ? "bytes" : "halves");
     const Variable numbers[] = {
         NUMBER("HALF", schedule->instruction == INSTRUCTION_HALF),
@@ -250,7 +253,8 @@ void write_contraction(Writer *writer) {
         NUMBER("SPLIT", schedule->split),
         NUMBER("STAGED", schedule->stage > 0),
         NUMBER("LOCATED", contraction.is_located),
-        NUMBER("WORKS_IN_PASSES", writer->architecture->works_in_passes),
+        NUMBER("WORKS_IN_PASSES", needs_passes(schedule, writer->architecture)),
+        NUMBER("FILLED_SLOTS", divide_up(tiling->columns, tiling->vector)),
         NUMBER("COOPERATES", tiling->cooperates),
         NUMBER("TAPS", contraction.taps),
         NUMBER("STEPS", contraction.depth / schedule->k0),

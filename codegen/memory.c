@@ -73,6 +73,29 @@ bool require_range(Text *condition, Index coordinate, int lanes, int64_t begin, 
     return true;
 }
 
+bool find_ragged(const Routine *routine, Point point, Shape limits, Ragged *ragged) {
+    for (int axis = 0; axis < limits.rank && runs_items_in_turn(routine->writer->architecture); axis++) {
+        Index first = index_join(index_lane(routine->context, point.lanes), -1, point.at[axis]);
+        int64_t size = limits.dims[axis];
+        if (index_has_lane(first) || !index_is_multiple(first, point.lanes) || size % point.lanes == 0)
+            continue;
+        *ragged = (Ragged){axis, index_divide(first, point.lanes), size / point.lanes};
+        return index_lowest(ragged->vector) < ragged->whole_vectors && index_highest(point.at[axis]) >= size;
+    }
+    return false;
+}
+
+int open_ragged(Routine *routine, const Ragged *ragged, bool is_whole, Point *point) {
+    Context *context = routine->context;
+    const char *vector = index_text(ragged->vector);
+    int mark = open_scope(
+        routine, format(context, "if (%s %s %lld)", vector, is_whole ? "<" : "==", (long long)ragged->whole_vectors));
+    Index narrowed = is_whole ? define_index(routine, vector, ragged->whole_vectors)
+                              : index_constant(context, ragged->whole_vectors);
+    point->at[ragged->axis] = index_join(narrowed, point->lanes, index_lane(context, point->lanes));
+    return mark;
+}
+
 // The position of the first lane in the buffer. False if the other lanes do not follow it.
 static bool find_run(const Place *place, Point point, Index *first) {
     const Buffer *buffer = place->buffer;

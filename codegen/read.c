@@ -353,6 +353,19 @@ static Value read_within(Routine *routine, const Node *node, Point point, const 
     return read_as(routine, node, point, yield);
 }
 
+static Value read_operand(Routine *routine, const Node *node, Point point, const Shape *limits, Yield yield) {
+    Ragged ragged;
+    if (!limits || !find_ragged(routine, point, *limits, &ragged))
+        return read_within(routine, node, point, limits, yield);
+    Value result = declare_result(routine, node, point.lanes, yield, "0");
+    for (int is_whole = 1; is_whole >= 0; is_whole--) {
+        int mark = open_ragged(routine, &ragged, is_whole, &point);
+        emit(routine, "%s = %s;", result.text, read_within(routine, node, point, limits, yield).text);
+        close_scope(routine, mark);
+    }
+    return result;
+}
+
 void finish_reader(Routine *routine, const Node *node, Point point, const Shape *limits) {
     emit(routine, "return %s;", read_within(routine, node, point, limits, (Yield){}).text);
     finish_routine(routine, vector_type(routine->context, register_type(node->type), point.lanes));
@@ -366,7 +379,7 @@ const char *finish_operand(Routine *routine, const Node *node, Point point, cons
     Context *context = routine->context;
     Yield yield = {form != FORM_SUMS, node->type == TYPE_I8 ? TYPE_I8 : TYPE_F16};
     routine->writer->features->half_words |= yield.as_words && yield.words == TYPE_F16;
-    Value value = read_within(routine, node, point, limits, yield);
+    Value value = read_operand(routine, node, point, limits, yield);
     const char *type = vector_type(context, "int", yield_lanes(point.lanes, yield));
     if (form == FORM_HALF_RUNS) {
         type = vector_type(context, "run", point.lanes);

@@ -78,6 +78,8 @@ static void write_prelude(const Program *program, const Features *features, Text
         template_expand(&template, "functions", out);
     if (program->options->target->architecture->inlines_functions && features->half_vectors)
         template_expand(&template, "halves", out);
+    if (features->wide_dot_products)
+        template_expand(&template, "wide_dots", out);
 }
 
 static void append_kernel(const Distinct *kernel, Text *out) {

@@ -101,6 +101,9 @@ static void store_branch(Routine *routine, Step *steps, int branch) {
 static void store_lanes(Routine *routine, Point point, Value value, Shape limits) {
     Context *context = routine->context;
     const Kernel *kernel = routine->writer->kernel;
+    for (int axis = 0; axis < limits.rank; axis++)
+        if (index_lowest(point.at[axis]) >= limits.dims[axis])
+            return;
     Step *steps = NEW_ARRAY(context, Step, kernel->epilogue.count + 1);
     steps[0] = (Step){kernel->anchor, point, value, .kept = {.context = context}};
     if (find_points(kernel, limits, steps)) {
@@ -114,6 +117,16 @@ static void store_lanes(Routine *routine, Point point, Value value, Shape limits
 void finish_store(Routine *routine, Point point, Shape limits) {
     const char *type = register_type(routine->writer->kernel->anchor->type);
     text_print(&routine->parameters, ", %s value", vector_type(routine->context, type, point.lanes));
-    store_lanes(routine, point, (Value){"value", point.lanes}, limits);
+    Value value = {"value", point.lanes};
+    Ragged ragged;
+    if (find_ragged(routine, point, limits, &ragged)) {
+        for (int is_whole = 1; is_whole >= 0; is_whole--) {
+            int mark = open_ragged(routine, &ragged, is_whole, &point);
+            store_lanes(routine, point, value, limits);
+            close_scope(routine, mark);
+        }
+    } else {
+        store_lanes(routine, point, value, limits);
+    }
     finish_routine(routine, "void");
 }

@@ -73,8 +73,8 @@ static Index input_pixel(Routine *routine, const Window *window, Index *pixel) {
 
 static Index input_channel(Routine *routine, const Window *window) {
     int lanes = window->schedule.k0;
-    return index_join(routine_parameter(routine, "step", window->problem->inputs / lanes), lanes,
-                      index_lane(routine->context, lanes));
+    int64_t steps = window->problem->groups * window->problem->inputs / lanes;
+    return index_join(routine_parameter(routine, "step", steps), lanes, index_lane(routine->context, lanes));
 }
 
 static const char *write_input(Routine *routine, const Window *window) {
@@ -159,11 +159,13 @@ static const char *write_operands(Writer *writer, const Window *window, Template
     const Problem *problem = window->problem;
     const Schedule *schedule = &window->schedule;
     const WindowTiling *tiling = &window->tiling;
+    bool is_grouped = window->is_direct && problem->groups > 1;
+    template_text(template, "INPUT_STEP", is_grouped ? "input_step" : "step");
     const Variable numbers[] = {
         NUMBER("IS_STAGE", stage != nullptr),
         NUMBER("DIRECT", window->is_direct),
         NUMBER("HALF", schedule->instruction == INSTRUCTION_HALF),
-        NUMBER("WORKS_IN_PASSES", writer->architecture->works_in_passes),
+        NUMBER("WORKS_IN_PASSES", needs_passes(schedule, writer->architecture)),
         NUMBER("EXPANDS", schedule->fuse),
         NUMBER("FLAT", schedule->flat),
         NUMBER("H0", schedule->h0),
@@ -171,6 +173,7 @@ static const char *write_operands(Writer *writer, const Window *window, Template
         NUMBER("K0", window->is_direct ? schedule->k0 : 1),
         NUMBER("VECTORS", schedule->n0 / tiling->vector),
         NUMBER("BLOCKS", tiling->range[0]),
+        NUMBER("GROUP_BLOCKS", is_grouped ? problem->outputs / schedule->n0 : 0),
         NUMBER("COLUMNS", tiling->range[1]),
         NUMBER("ROWS", tiling->range[2] / problem->images),
         NUMBER("INPUTS", problem->inputs),

@@ -8,8 +8,8 @@
 
 // The parts of kernels/prelude.cl that a program uses.
 typedef struct {
-    bool doubles, half_bits, half_vectors, half_words, dot_products, matrix_instructions, blocks, integer_power,
-        activations;
+    bool doubles, half_bits, half_vectors, half_words, dot_products, wide_dot_products, matrix_instructions, blocks,
+        integer_power, activations;
 } Features;
 
 typedef struct {

@@ -47,7 +47,7 @@ $define multiply_in_registers
             run${i}_$j += a$i$lane(q, WORDS) * b${q}_$j;
         $end
         $if PACK > 1
-            sum${i}_$j = dot_bytes(a$i$lane(q, WORDS), b${q}_$j, sum${i}_$j);
+            sum${i}_$j = $DOT(a$i$lane(q, WORDS), b${q}_$j, sum${i}_$j);
         $end
         $if PACK == 1 && !HALF
             sum${i}_$j += a$i$lane(q, WORDS) * b${q}_$j;
@@ -222,7 +222,7 @@ $else
   $end
 $end
 $if PASSES > 1
-    FOR_EACH_PASS($PASSES) {
+    FOR_EACH_PASS($PASSES, ($FILLED_SLOTS - panel * $SLOTS - slot + ${SLOT_STRIDE - 1}) / $SLOT_STRIDE) {
 $end
 $for i in M0
   $for j in VECTORS

@@ -1,5 +1,5 @@
 $# For the CPU. PoCL's own functions are calls, which spill every vector register, and its erf is three times slower.
-$# The polynomials are least-squares fits at Chebyshev's points.
+$# The polynomials, and erf's quotient of two, are least-squares fits at Chebyshev's points.
 
 // exp, erf and tanh in line, within the errors that OpenCL allows its own.
 #ifdef __clang__
@@ -23,12 +23,13 @@ $# The polynomials are least-squares fits at Chebyshev's points.
     } \
     OVERLOAD FLOAT inline_erf(FLOAT x) \
     { \
-        const FLOAT s = x * x, a = fabs(x) > 4.0f ? (FLOAT)4 : fabs(x); \
-        const FLOAT inner = 1.12837911f + s * (-0.37612626f + s * (0.112835974f + s * (-0.0268543288f + \
-            s * (0.00518931216f + s * (-0.000801885501f + s * 7.88249672e-5f))))); \
-        const FLOAT logarithm = -0.000592383847f + a * (-1.12606847f + a * (-0.639840305f + a * (-0.101636477f + \
-            a * (0.0211368166f + a * (-0.00277339621f + a * 0.000168765138f))))); \
-        return a < 1.0f ? x * inner : copysign(1.0f - inline_exp(logarithm), x); \
+        const FLOAT s = x * x, a = fabs(x); \
+        const FLOAT above = 1.12837911f + s * (0.190783873f + s * (0.0527902916f + s * (0.00377961085f + \
+            s * (0.000284808659f + s * 2.04197067e-6f)))); \
+        const FLOAT below = 1.0f + s * (0.502410531f + s * (0.114257537f + s * (0.0149974404f + \
+            s * (0.00116521318f + s * 3.80040765e-5f)))); \
+        const FLOAT ratio = a * above / below; \
+        return copysign(a > 3.92f ? (FLOAT)1 : ratio > 1.0f ? (FLOAT)1 : ratio, x); \
     } \
     OVERLOAD FLOAT inline_tanh(FLOAT x) \
     { \

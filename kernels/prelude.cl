@@ -8,10 +8,10 @@ $if WORKS_IN_PASSES
 
 // A tile is sized for AVX-512's registers. Elsewhere each pass stores a part of it, and the compiler drops the rest.
 #ifdef __AVX512F__
-#define FOR_EACH_PASS(count)
+#define FOR_EACH_PASS(count, needed)
 #define IN_PASS(number)
 #else
-#define FOR_EACH_PASS(count) _Pragma("unroll") for (int pass = 0; pass < count; pass++)
+#define FOR_EACH_PASS(count, needed) _Pragma("unroll") for (int pass = 0; pass < count; pass++) if (pass < (needed))
 #define IN_PASS(number) if (pass == number)
 #endif
 $end

@@ -1,6 +1,28 @@
 $# Reductions and pools, in one pass over each row; softmax and normalisation, in two and then one that stores.
+$# With KEEPS the row, and then its exponentials, stay in private memory between the passes.
+$define drop_repeated_lanes
+  $if OVERLAPS
+        if (step % $LINE_STEPS == ${LINE_STEPS - 1})
+    $if pass == 0
+            term = select(term, ($VECTOR)($IDENTITY), (int$LANES)($REPEATED_LANES));
+    $else
+            term = select(term, ($VECTOR)0, (int$LANES)($REPEATED_LANES));
+    $end
+  $end
+$end
+$define find_offset
+  $if KEEPS
+        const $VECTOR offset = kept[step] - centre;
+  $else
+        const $VECTOR offset = $input(item, step) - centre;
+  $end
+$end
+$let KEEPS_TERMS = KEEPS && SOFTMAX && !LOGARITHM
 $use signature
 $use find_item
+$if KEEPS
+    $VECTOR kept[$STEPS];
+$end
 $for pass in 1 + NORMALIZES
   $if pass == 0 && !CENTRED
     const $TOTAL centre = 0;
@@ -13,14 +35,24 @@ $for pass in 1 + NORMALIZES
     $end
     $use for_each_step
     $if pass == 0
-        partial0 = $combine(partial0, $input(item, step));
-    $else
-        const $VECTOR offset = $input(item, step) - centre;
-      $if SOFTMAX
-        partial1 += exp(offset);
-      $else
-        partial1 += offset * offset;
+        $VECTOR term = $input(item, step);
+      $if KEEPS
+        kept[step] = term;
       $end
+      $use drop_repeated_lanes
+        partial0 = $combine(partial0, term);
+    $else
+      $use find_offset
+      $if SOFTMAX
+        $VECTOR term = exp(offset);
+      $else
+        $VECTOR term = offset * offset;
+      $end
+      $if KEEPS_TERMS
+        kept[step] = term;
+      $end
+      $use drop_repeated_lanes
+        partial1 += term;
     $end
     }
     $TOTAL total$pass = partial$pass$lane(0, ALONG ? LANES : 1);
@@ -73,14 +105,18 @@ $else
     $end
   $end
   $use for_each_step
-        const $VECTOR offset = $input(item, step) - centre;
-  $if LOGARITHM
-        $store(item, step, offset - logarithm);
+  $if KEEPS_TERMS
+        $store(item, step, kept[step] * scale);
   $else
-    $if SOFTMAX
-        $store(item, step, exp(offset) * scale);
+    $use find_offset
+    $if LOGARITHM
+        $store(item, step, offset - logarithm);
     $else
+      $if SOFTMAX
+        $store(item, step, exp(offset) * scale);
+      $else
         $store(item, step, offset * scale);
+      $end
     $end
   $end
     }

@@ -44,7 +44,7 @@ $if !IS_STAGE
 $end
 $let PASSES = WORKS_IN_PASSES ? H0 * VECTORS : 1
 $if PASSES > 1
-    FOR_EACH_PASS($PASSES) {
+    FOR_EACH_PASS($PASSES, $PASSES) {
 $end
 $for h in H0
   $for m in M0
@@ -57,10 +57,13 @@ $end
     for (int ky = 0; ky < ${KERNEL_HEIGHT / TAPS_Y}; ky++)
     for (int kx = 0; kx < ${KERNEL_WIDTH / TAPS_X}; kx++)
     for (int step = 0; step < ${INPUTS / K0}; step++) {
+$if GROUP_BLOCKS
+        const int input_step = block / $GROUP_BLOCKS * ${INPUTS / K0} + step;
+$end
 $if LOCATED
         $input_place place;
   $if DIRECT
-        $locate_input(image, row, ky, column, kx, step, &place);
+        $locate_input(image, row, ky, column, kx, $INPUT_STEP, &place);
   $else
         $locate_input(image, row, ky, column, kx, block, &place);
   $end
@@ -78,7 +81,7 @@ $for y in SPAN_Y
   $end
   $for x in SPAN_X
     $if DIRECT
-        const $INPUT x${y}_${x}_0 = $input($PLACE_AND_IMAGE, row, ky, $y, column, kx, $x, step);
+        const $INPUT x${y}_${x}_0 = $input($PLACE_AND_IMAGE, row, ky, $y, column, kx, $x, $INPUT_STEP);
     $else
       $for j in VECTORS
         $if EXPANDS

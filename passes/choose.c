@@ -68,7 +68,7 @@ static void fill_direct(const Problem *problem, const Target *target, Schedule *
     int64_t reach = problem->kernel[WIDTH] * problem->strides[WIDTH];
     bool slides = problem->dilations[WIDTH] == 1 && problem->strides[WIDTH] <= 4;
     fill(&schedule->m0, slides ? min64(tile.m0, problem->size[WIDTH]) : 1);
-    fill(&schedule->n0, covering(problem->outputs, tile.n0));
+    fill(&schedule->n0, (problem->groups > 1 ? largest_dividing : covering)(problem->outputs, tile.n0));
     // A row of the window is held in registers, so a wide one takes fewer channels at a time.
     fill(&schedule->k0, largest_dividing(problem->inputs, (int)max64(reach > 3 ? tile.k0 / 2 : tile.k0, 1)));
     fill(&schedule->image, target->weights_in_images);
@@ -106,10 +106,6 @@ static void fill_product(const Problem *problem, const Target *target, Schedule 
 static Schedule schedule_by_rules(const Problem *problem, const Target *target, const Schedule *forced) {
     const Architecture *architecture = target->architecture;
     Schedule schedule = *forced;
-    if (architecture->preferred_schedule && forced->fuse != 1 && forced->stage <= 0 && forced->split <= 1) {
-        Schedule preferred = architecture->preferred_schedule(problem, forced->method);
-        schedule = fill_schedule(schedule, &preferred);
-    }
     Work work = WORK_PRODUCT;
     if (schedule.method == METHOD_DEPTHWISE) {
         work = WORK_DEPTHWISE;
@@ -138,15 +134,20 @@ static Schedule schedule_by_rules(const Problem *problem, const Target *target, 
 // The rules prefer the target's instruction and an image, and give up first the image and then the instruction where
 // the problem, or a forced field, does not allow them. Returns the last try if none is legal.
 static Schedule legal_schedule_by_rules(const Problem *problem, const Target *target, const Schedule *forced) {
-    Schedule schedule;
+    const Architecture *architecture = target->architecture;
+    Schedule schedule, preferred = unset_schedule();
+    if (architecture->preferred_schedule && forced->fuse != 1 && forced->stage <= 0 && forced->split <= 1)
+        preferred = architecture->preferred_schedule(problem, forced->method);
+    fill(&preferred.instruction, architecture->instructions[problem->precision]);
     for (int concessions = 0; concessions < 4; concessions++) {
         Schedule wish = *forced;
-        fill(&wish.instruction,
-             concessions / 2 ? INSTRUCTION_FMA : target->architecture->instructions[problem->precision]);
+        if (concessions / 2)
+            fill(&wish.instruction, INSTRUCTION_FMA);
         if (concessions % 2)
             fill(&wish.image, 0);
+        wish = fill_schedule(wish, &preferred);
         schedule = schedule_by_rules(problem, target, &wish);
-        if (!schedule_fault(problem, &schedule, target->architecture))
+        if (!schedule_fault(problem, &schedule, architecture))
             break;
     }
     return schedule;

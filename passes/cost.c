@@ -186,8 +186,11 @@ static double window_nanoseconds(const Problem *problem, const Schedule *schedul
     double across = fmin((double)tiling.range[0], 32), line_count = across * n0 * size / 128;
     double channel_clocks = access_clocks(0, 32 / across * ceil(line_count));
     bool is_planar = is_direct && !problem->has_channels_last_input;
-    double pixel_clocks =
-        access_clocks(0, is_planar ? schedule->m0 / across * (double)problem->strides[WIDTH] : 32 / across);
+    // Those of one group of channels read the same input.
+    double sharers = is_direct ? fmin(across, ceil((double)problem->outputs / n0)) : across;
+    double pixel_lines = 1 + floor((across / sharers - 1) * (double)problem->inputs * size / 128);
+    double pixel_clocks = access_clocks(0, is_planar ? schedule->m0 / across * (double)problem->strides[WIDTH]
+                                                     : 32 / across * pixel_lines);
     double turn = sums * taps * k0 + loads * window_load + weight_loads +
                   is_half * conversion * (pixels * (is_direct ? k0 : n0) + taps * k0 * n0);
     double inputs = input_elements(problem), outputs = (double)(problem_pixels(problem) * tiling.channels);
@@ -202,7 +205,7 @@ static double window_nanoseconds(const Problem *problem, const Schedule *schedul
         .cache_clocks = turns * weight_loads * access_clocks(0, line_count) + sums / tiling.vector * channel_clocks,
         .waits = turns * (step_waits + (loads + weight_loads) * window_waits) + end_waits,
     };
-    double loaded = turns * pixels * (is_direct ? k0 / across : n0);
+    double loaded = turns * pixels * (is_direct ? k0 / sharers : n0);
     if (schedule->fuse) {
         double depth = (double)problem->stage_inputs, rows = turns * tiling.span[0];
         double activation = pixels * n0 * (epilogue + problem->has_slow_stage * slow_activation);

@@ -126,10 +126,12 @@ const char *method_fault(const Problem *problem, Method method) {
         return "a depthwise convolution has a method of its own";
     if (method == METHOD_GEMM || method == METHOD_DEPTHWISE)
         return nullptr;
-    if (!is_planar(problem) || problem->groups > 1 || problem->precision > PRECISION_FP16)
-        return "it needs floats, one group, and at most two spatial axes";
+    if (!is_planar(problem) || problem->precision > PRECISION_FP16)
+        return "it needs floats, and at most two spatial axes";
     if (method == METHOD_DIRECT)
         return nullptr;
+    if (problem->groups > 1)
+        return "it needs one group";
     if (!has_winograd_form(problem))
         return "it needs an odd kernel, from 1x3 to 1x7 or 5x5";
     if (!problem->has_constant_weights)

@@ -46,7 +46,8 @@ typedef struct {
     // Of a kernel without a Decision: a work-item takes `lanes` elements along `lane_axis`, and `split` of them share
     // a row of a reduction.
     int lane_axis, lanes, split;
-    int run; // of a map: the vectors that a work-item takes, one after the other
+    int overlap; // of a reduction: the lanes that a line's last vector shares with the one before
+    int run;     // of a map: the vectors that a work-item takes, one after the other
     int64_t range[3];
     int local[3];
     bool has_fixed_group;
@@ -95,3 +96,11 @@ static inline Op kernel_op(const Kernel *kernel) {
 
 // The axes that a reduction, a normalisation or a scan runs along.
 AxisSet row_axes(const Node *anchor);
+
+typedef struct {
+    bool is_along; // the lanes run along a row, and not across neighbouring rows
+    int64_t length, steps, items;
+} RowCount;
+
+// Of a reduction or a normalisation whose lanes are chosen.
+RowCount count_rows(const Kernel *kernel);

@@ -15,7 +15,7 @@ static void set_range(Kernel *kernel, int64_t x, int64_t y, int64_t z) {
     kernel->range[2] = z;
 }
 
-// Vectors never straddle the end of their axis, so no kernel needs masks.
+// Vectors never straddle the end of their axis.
 static void choose_lanes(Kernel *kernel, const Node *node, int axis, int widest) {
     kernel->lane_axis = axis;
     kernel->lanes = axis < 0 ? 1 : (int)greatest_common_divisor(node->shape.dims[axis], widest);
@@ -45,18 +45,40 @@ AxisSet row_axes(const Node *anchor) {
                                         : 1U << anchor->axis;
 }
 
+RowCount count_rows(const Kernel *kernel) {
+    Shape shape = kernel->anchor->inputs[0]->shape;
+    AxisSet axes = row_axes(kernel->anchor);
+    int64_t length = shape_count(memory_order(shape, axes, kernel->lane_axis).shape),
+            rows = shape_count(shape) / length;
+    if (kernel->lane_axis < 0 || !has_axis(axes, kernel->lane_axis))
+        return (RowCount){false, length, length, rows / kernel->lanes};
+    int64_t line = shape.dims[kernel->lane_axis];
+    return (RowCount){true, length, length / line * divide_up(line, kernel->lanes), rows};
+}
+
+// A CPU needs wide vectors even where they do not divide the line, so the last one starts early.
+static void overlap_lanes(Kernel *kernel, int widest) {
+    constexpr int NARROWEST = 8;
+    const Node *input = kernel->anchor->inputs[0];
+    int64_t line = input->shape.dims[kernel->lane_axis];
+    bool is_float = input->type == TYPE_F32 || input->type == TYPE_F16;
+    if (!is_float || kernel->lanes >= NARROWEST || line < NARROWEST || widest < NARROWEST)
+        return;
+    kernel->lanes = line < widest ? NARROWEST : widest;
+    kernel->overlap = (int)(round_up(line, kernel->lanes) - line);
+}
+
 // The lanes run along the rows where those are contiguous, and across neighbouring rows otherwise.
 static void shape_reduction(Kernel *kernel, const Architecture *architecture) {
     const Node *input = kernel->anchor->inputs[0];
-    AxisSet axes = row_axes(kernel->anchor);
     bool reads_halves = kernel->reads.count && kernel->reads.items[0]->type == TYPE_F16;
     int widest =
         kernel->anchor->op == OP_ARG_REDUCE ? 1 : widest_lanes(architecture, reads_halves ? TYPE_F16 : TYPE_F32);
     choose_lanes(kernel, input, inner_axis(input), widest);
-    bool is_along = kernel->lane_axis >= 0 && has_axis(axes, kernel->lane_axis);
-    int64_t length = shape_count(memory_order(input->shape, axes, kernel->lane_axis).shape);
-    int64_t steps = is_along ? length / kernel->lanes : length,
-            items = shape_count(input->shape) / kernel->lanes / steps;
+    bool is_along = count_rows(kernel).is_along;
+    if (is_along && runs_items_in_turn(architecture))
+        overlap_lanes(kernel, widest);
+    int64_t steps = count_rows(kernel).steps, items = count_rows(kernel).items;
 
     // Work-items share a row to fill the device, or so that together they read whole cache lines.
     int fewest = is_along && architecture->local_bytes ? architecture->machine.warp : 1;

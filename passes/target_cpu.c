@@ -11,7 +11,8 @@ MethodChoice cpu_method(const Problem *problem) {
     if (allows_method(problem, METHOD_WINOGRAD) && problem->inputs >= 32 && problem->outputs >= 24 &&
         problem_pixels(problem) >= 128)
         return (MethodChoice){METHOD_WINOGRAD, "Winograd is valid, with at least 32 inputs, 24 outputs and 128 pixels"};
-    if (allows_method(problem, METHOD_DIRECT) && problem_taps(problem) > 1 && problem->size[WIDTH] >= 8)
+    if (allows_method(problem, METHOD_DIRECT) && problem_taps(problem) > 1 &&
+        problem->size[WIDTH] >= (problem->groups > 1 ? 4 : 8))
         return (MethodChoice){METHOD_DIRECT, "rows of at least 8 pixels share the loads of a sliding window"};
     return (MethodChoice){METHOD_GEMM, "pointwise, grouped or narrow"};
 }
@@ -25,10 +26,22 @@ static int channels_in_tile(int64_t channels, int most) {
     return vectors == 1 ? LANES : 2 * LANES;
 }
 
+// Dot products read whole words, so a convolution's channels are first padded to fours.
+static Schedule bytes_schedule(const Problem *problem) {
+    Schedule schedule = unset_schedule();
+    bool can_widen = problem->is_convolution && problem->groups == 1 && problem->inputs > 1;
+    bool has_words = problem->has_constant_weights && (problem->inputs % 4 == 0 || can_widen);
+    schedule.instruction = has_words ? INSTRUCTION_DOT : INSTRUCTION_FMA;
+    schedule.widen = has_words && problem->inputs % 4;
+    return schedule;
+}
+
 static Schedule cpu_schedule(const Problem *problem, Method method) {
     Schedule schedule = unset_schedule();
-    if (problem->precision > PRECISION_FP16)
+    if (problem->precision == PRECISION_OTHER)
         return schedule;
+    if (problem->precision == PRECISION_INT8 && method == METHOD_GEMM)
+        return bytes_schedule(problem);
     if (method == METHOD_GEMM || method == METHOD_WINOGRAD) {
         if (problem->outputs > LANES / 2)
             schedule.n0 = channels_in_tile(problem->outputs, problem->inputs <= 128 ? 4 : 3);
@@ -37,16 +50,19 @@ static Schedule cpu_schedule(const Problem *problem, Method method) {
         if (method == METHOD_GEMM && schedule.n0 > LANES && pixels > PIXELS &&
             16 * round_up(pixels, PIXELS - 1) < 15 * round_up(pixels, PIXELS))
             schedule.m0 = PIXELS - 1;
-        schedule.unroll = problem->inputs < 4 ? UNSET : 4;
+        // Asked for a count that leaves a remainder, PoCL unrolls the whole loop, and keeps each address on the stack.
+        schedule.unroll = problem->inputs < 4 ? UNSET : (int)greatest_common_divisor(problem->inputs, 4);
         return schedule;
     }
+    bool takes_patches = method == METHOD_DIRECT && problem->strides[WIDTH] > 2 && problem->dilations[WIDTH] == 1 &&
+                         problem->strides[WIDTH] <= 16;
     for (int axis = HEIGHT; axis <= WIDTH; axis++)
-        if (problem->kernel[axis] > 7 || problem->strides[axis] > 2 || problem->dilations[axis] > 8)
+        if ((problem->kernel[axis] > 7 || problem->strides[axis] > 2 || problem->dilations[axis] > 8) && !takes_patches)
             return schedule;
     bool is_depthwise = method == METHOD_DEPTHWISE;
     if (is_depthwise && problem->groups * problem->outputs > LANES / 2)
         schedule.n0 = LANES;
-    if (!is_depthwise && problem->outputs > LANES / 2)
+    if (!is_depthwise && (problem->groups > 1 ? problem->outputs % LANES == 0 : problem->outputs > LANES / 2))
         schedule.n0 = channels_in_tile(problem->outputs, 4);
     // Two rows keep eight sums going, and share the loads of a small window.
     bool takes_two_rows =
@@ -76,7 +92,7 @@ static void cpu_local_size(Work work, const int64_t *range, int *local) {
 }
 
 // Twelve 256-bit accumulators fit AVX2's sixteen registers.
-static const Tile tiles[] = {{PIXELS, LANES, 1}, {PIXELS, LANES, 1}, {PIXELS, LANES, 1}, {4, 8, 1}};
+static const Tile tiles[] = {{PIXELS, LANES, 1}, {PIXELS, LANES, 1}, {PIXELS, LANES, 4}, {4, 8, 1}};
 
 // The machine is two cores with AVX2.
 // clang-format off
@@ -84,7 +100,7 @@ const Architecture cpu = {
     .vector = LANES, .registers = 128, .max_group = 256, .busy_items = 8, .reduction_group = 1, .transform_lanes = LANES,
     .scratch_bytes = 1 << 20, .product_tiles = tiles, .direct_tiles = tiles, .depthwise_tiles = tiles,
     .preferred_schedule = cpu_schedule, .choose_local_size = cpu_local_size, .works_in_passes = true,
-    .inlines_functions = true, .widens_halves = true,
+    .instructions = {[PRECISION_INT8] = INSTRUCTION_DOT}, .inlines_functions = true, .widens_halves = true,
     .machine = {.cores = 2, .warp = 1, .fma_lanes = 16, .threads = 1, .registers = 128, .local_bytes = 32e3, .cache_bytes = 8e6, .clock = 3, .traffic = 41, .launch = 2400},
 };
 // clang-format on

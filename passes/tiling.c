@@ -39,9 +39,16 @@ static int vector_lanes(const Problem *problem, const Schedule *schedule, const 
                                                                             : TYPE_F32);
     if (schedule->instruction == INSTRUCTION_HALF)
         widest = 8;
-    if (schedule->image || schedule->instruction >= INSTRUCTION_DOT)
+    bool has_wide_dot = schedule->instruction == INSTRUCTION_DOT && !schedule->block &&
+                        architecture->inlines_functions && problem->has_constant_weights;
+    if (schedule->image || (schedule->instruction >= INSTRUCTION_DOT && !has_wide_dot))
         widest = 4;
     return (int)greatest_common_divisor(schedule->n0, widest);
+}
+
+bool needs_passes(const Schedule *schedule, const Architecture *architecture) {
+    int sums = schedule->m0 * schedule->n0 * (slides_window(schedule) ? schedule->h0 : 1);
+    return architecture->works_in_passes && sums > architecture->registers * 3 / 4;
 }
 
 static void size_local_memory(const Problem *problem, const Schedule *schedule, ProductTiling *tiling) {
@@ -218,6 +225,8 @@ static const char *window_fault(const Problem *problem, const Schedule *schedule
         return "fuse=1 needs a pointwise convolution before, instruction=fma, and an n0 that divides the channels";
     if (schedule->method == METHOD_DIRECT && problem->inputs % schedule->k0)
         return "k0 must divide the input channels";
+    if (schedule->method == METHOD_DIRECT && problem->groups > 1 && problem->outputs % schedule->n0)
+        return "n0 must divide a group's output channels";
     if (schedule->instruction == INSTRUCTION_HALF && tiling.unrolled[0] * tiling.unrolled[1] * schedule->k0 > 32)
         return "a run of half FMAs is at most 32 long";
     return tiling.span[0] > 64 || tiling.span[1] > 64 ? "the window is too wide for this m0 and h0" : nullptr;

@@ -55,6 +55,9 @@ typedef struct {
 
 WindowTiling window_tiling(const Problem *problem, const Schedule *schedule, const Architecture *architecture);
 
+// Whether the tile is too large for a CPU without AVX-512 to compute at once.
+bool needs_passes(const Schedule *schedule, const Architecture *architecture);
+
 // How a pointwise convolution runs inside the depthwise one after it: as a direct one, with the same channels.
 Schedule expansion_schedule(const Decision *host);
 // What a schedule with fuse=1 computes of its stage more than once.

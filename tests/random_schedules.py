@@ -141,6 +141,14 @@ def direct(random, precision):
     return replace(product, schedule=schedule | {"k0": k0})
 
 
+def grouped(random, precision):
+    """A direct convolution whose tiles each lie within one group."""
+    product = direct(random, precision)
+    while product.inputs == 1:
+        product = direct(random, precision)
+    return replace(product, groups=random.randint(2, 5), outputs=product.schedule["n0"] * random.randint(1, 3))
+
+
 def depthwise(random, precision, multipliers=(1, 1, 1, 2, 3, 4, 6, 8)):
     kernel = random.choice([[3, 3], [3, 3], [3, 3], [1, 1], [2, 4], [5, 5], [7, 1], [1, 13], [3]])
     product = convolution(random, kernel, 1, random.choice(multipliers), groups=random.choice(CHANNELS[1:9]))
@@ -211,6 +219,7 @@ FORMS = {
     fused: FLOATS,
     expanded: FLOATS,
     direct: FLOATS,
+    grouped: FLOATS,
     depthwise: ALL,
     winograd: FLOATS,
     whole_winograd: ["fp32"],

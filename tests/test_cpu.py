@@ -34,6 +34,68 @@ def test_tiles_of_several_vectors_with_tails(tmp_path, device):
     assert_close(plan.run(device=device), case.evaluate())
 
 
+def test_channels_that_end_within_a_vector(tmp_path, device):
+    products = [
+        Product(1, 1, (5, 9), (3, 3), groups=39, epilogue=("bias", "residual")),
+        Product(1, 1, (5, 9), (3, 3), groups=21, strides=(2, 2), element="int8", zero_points="input"),
+        Product(7, 71, (7,), (), groups=2, constant_weights=False),
+        Product(5, 103, (3, 3), (1, 1), epilogue=("bias", "relu")),
+    ]
+    case = build_products(tmp_path, products)
+    plan = compile_forced(case, products, "-t", "cpu")
+    assert all(f" == {channels // 16}) {{" in plan.file(".cl").read_text() for channels in (39, 21, 71, 103))
+    assert_close(plan.run(device=device), case.evaluate())
+
+
+def test_a_grouped_convolution_slides_its_window(tmp_path, device):
+    products = [Product(size, size, (6, 9), (3, 3), groups=3) for size in (3, 4, 8, 24, 32)]
+    case = build_products(tmp_path, products)
+    plan = case.compile("-t", "cpu")
+    assert [launch["method"] for launch in plan.launches if "key" in launch] == ["direct"] * len(products)
+    assert_close(plan.run(device=device), case.reference())
+
+
+def test_dot_products_are_exact_for_the_extreme_bytes(tmp_path, device, oclgrind):
+    model = Builder()
+    for depth, columns in [(64, 16), (12, 8), (8, 37)]:
+        x, weights = (model.random.choice([-128, -127, -1, 1, 127], s) for s in ([7, depth], [depth, columns]))
+        x[0] = weights[:, 0] = -128
+        model.output(model.node("MatMulInteger", model.feed(x.astype(np.int8)), model.constant(weights, np.int8)))
+    case = model.save(tmp_path)
+    plan = case.compile("-t", "cpu")
+    assert all("instruction=dot" in launch["schedule"] for launch in plan.launches)
+    # Oclgrind takes the plain form, as an Arm processor does.
+    for got in plan.run(device=device), plan.run(device=oclgrind):
+        for result, expected in zip(got, case.evaluate(), strict=True):
+            np.testing.assert_array_equal(result, expected)
+
+
+@pytest.mark.parametrize("shape", [[3, 2, 9], [2, 3, 37], [1, 2, 4099]])
+def test_rows_whose_last_vector_overlaps_the_one_before(tmp_path, shape):
+    model = Builder(opset=23)
+    x = model.input(shape)
+    for axis in 1, 2:
+        scale, axes = model.weight(shape[axis:]), model.constant(list(range(axis, 3)))
+        model.output(*(model.node(f"{kind}Normalization", x, scale, axis=axis) for kind in ("Layer", "RMS")))
+        model.output(*(model.node(f"Reduce{kind}", x, axes) for kind in ("L1", "Max", "Min")))
+    model.output(model.node("Softmax", x), model.node("LogSoftmax", x))
+    case = model.save(tmp_path)
+    plan = case.compile("-t", "cpu")
+    assert "term = select(term" in plan.file(".cl").read_text()
+    assert_close(plan.run(), case.reference())
+
+
+@pytest.mark.parametrize(("side", "families"), [(4, ["contraction"]), (32, ["map", "contraction"])])
+def test_a_large_product_does_not_compute_its_input_again_for_each_tile(tmp_path, side, families):
+    model = Builder()
+    x = model.node("Mul", model.input([side * side, 32]), model.input([32]))
+    model.output(model.node("MatMul", x, model.weight([32, 48])))
+    case = model.save(tmp_path)
+    plan = case.compile("-t", "cpu")
+    assert [launch["family"] for launch in plan.launches] == families
+    assert_close(plan.run(), case.reference())
+
+
 @pytest.mark.parametrize("width", [16, 1])
 def test_inline_functions_are_as_exact_as_opencl_asks(tmp_path, device, width):
     sizes = np.concatenate([np.linspace(0, 5, 50000), np.linspace(5, 110, 20000), np.geomspace(1e-44, 3e38, 9999)])

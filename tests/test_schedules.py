@@ -50,7 +50,7 @@ def test_with_real_halves_and_dot_products(tmp_path, half_device, precision, see
 
 
 @pytest.mark.parametrize("precision", ALL)
-@pytest.mark.parametrize("target", ["bifrost", *map(full, ["midgard", "valhall", "5thgen", "adreno", "nvidia", "cpu"])])
+@pytest.mark.parametrize("target", ["bifrost", "cpu", *map(full, ["midgard", "valhall", "5thgen", "adreno", "nvidia"])])
 def test_default_schedules(tmp_path, half_device, precision, target):
     check(tmp_path, draw([unforced], precision, target, 5), precision, half_device, target)
 
