@@ -144,6 +144,8 @@ static Spelling spelling_of(Routine *routine, Function function, Type type, Type
         features->activations = true;
         return activations[function];
     }
+    if (routine->writer->architecture->inlines_functions && function == FN_SIGMOID && type != TYPE_F64)
+        return (Spelling)VECTOR("sigmoid($a)");
     if ((function == FN_MIN || function == FN_MAX) && is_real && is_plain_number(operands[1]))
         return (Spelling)VECTOR(function == FN_MIN ? "$b < $a ? $b : $a" : "$a < $b ? $b : $a");
     if ((type == TYPE_I32 || type == TYPE_I64) && wide_signed_spellings[function].text)

@@ -74,7 +74,7 @@ static void write_prelude(const Program *program, const Features *features, Text
     };
     template_add(&template, numbers, COUNT_OF(numbers));
     template_expand(&template, "prelude", out);
-    if (program->options->target->architecture->inlines_functions && !features->doubles)
+    if (program->options->target->architecture->inlines_functions)
         template_expand(&template, "functions", out);
     if (program->options->target->architecture->inlines_functions && features->half_vectors)
         template_expand(&template, "halves", out);

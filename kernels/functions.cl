@@ -1,7 +1,7 @@
 $# For the CPU. PoCL's own functions are calls, which spill every vector register, and its erf is three times slower.
 $# The polynomials, and erf's quotient of two, are least-squares fits at Chebyshev's points.
 
-// exp, erf and tanh in line, within the errors that OpenCL allows its own.
+// exp, erf and tanh in line, within the errors that OpenCL allows its own; and a sigmoid.
 #ifdef __clang__
 #define OVERLOAD INLINE __attribute__((overloadable))
 // Adding this to a float rounds it to an integer, which then lies in its low bits.
@@ -12,14 +12,26 @@ $# The polynomials, and erf's quotient of two, are least-squares fits at Chebysh
         const INT power = as_##INT(n + ROUNDER) - as_int(ROUNDER), part = power >> 1; \
         return x * as_##FLOAT((part + 127) << 23) * as_##FLOAT((power - part + 127) << 23); \
     }
-#define DEFINE_FUNCTIONS(FLOAT) \
+#define DEFINE_FUNCTIONS(FLOAT, INT) \
+    OVERLOAD FLOAT exp_over_two_to(FLOAT x, FLOAT n) \
+    { \
+        const FLOAT r = x - n * 0.693359375f + n * 2.12194440e-4f, s = r * r; \
+        const FLOAT tail = (0.5f + r * 0.166665152f) + s * ((0.0416662619f + r * 0.00836917758f) + s * 0.00139464892f); \
+        return 1.0f + (r + s * tail); \
+    } \
     OVERLOAD FLOAT inline_exp(FLOAT x) \
     { \
         x = x < -104.0f ? (FLOAT)-104 : x; \
         x = x > 89.0f ? (FLOAT)89 : x; \
-        const FLOAT n = (x * 1.44269504f + ROUNDER) - ROUNDER, r = x - n * 0.693359375f + n * 2.12194440e-4f, s = r * r; \
-        const FLOAT tail = (0.5f + r * 0.166665152f) + s * ((0.0416662619f + r * 0.00836917758f) + s * 0.00139464892f); \
-        return times_two_to(1.0f + (r + s * tail), n); \
+        const FLOAT n = (x * M_LOG2E_F + ROUNDER) - ROUNDER; \
+        return times_two_to(exp_over_two_to(x, n), n); \
+    } \
+    OVERLOAD FLOAT sigmoid(FLOAT x) \
+    { \
+        x = x < -89.0f ? (FLOAT)-89 : x; \
+        x = x > 80.0f ? (FLOAT)80 : x; \
+        const FLOAT exponent = (ROUNDER + 127) - x * M_LOG2E_F, n = exponent - (ROUNDER + 127); \
+        return 1.0f / (1.0f + exp_over_two_to(-x, n) * as_##FLOAT(as_##INT(exponent) << 23)); \
     } \
     OVERLOAD FLOAT inline_erf(FLOAT x) \
     { \
@@ -43,11 +55,16 @@ OVERLOAD float16 times_two_to(float16 x, float16 n) { return __builtin_ia32_scal
 #else
 DEFINE_SCALING(float16, int16)
 #endif
-DEFINE_FUNCTIONS(float) DEFINE_FUNCTIONS(float2) DEFINE_FUNCTIONS(float4) DEFINE_FUNCTIONS(float8) DEFINE_FUNCTIONS(float16)
+DEFINE_FUNCTIONS(float, int) DEFINE_FUNCTIONS(float2, int2) DEFINE_FUNCTIONS(float4, int4) DEFINE_FUNCTIONS(float8, int8)
+DEFINE_FUNCTIONS(float16, int16)
+$if !DOUBLES
 #undef exp
 #undef erf
 #undef tanh
 #define exp inline_exp
 #define erf inline_erf
 #define tanh inline_tanh
+$end
+#else
+#define sigmoid(x) (1.0f / (1.0f + exp(-(x))))
 #endif
