@@ -44,7 +44,7 @@ Type operand_type(const Problem *problem);
 
 // Of an element of its operands, in bytes.
 static inline int stored_size(const Problem *problem) {
-    return problem->precision == PRECISION_FP16 ? 2 : type_size(problem->type);
+    return type_size(operand_type(problem));
 }
 
 static inline bool allows_method(const Problem *problem, Method method) {

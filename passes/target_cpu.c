@@ -7,14 +7,27 @@ constexpr int LANES = 16;
 constexpr int PIXELS = 6;
 constexpr int WINDOW_PIXELS = 4;
 
+static bool can_widen(const Problem *problem) {
+    return problem->is_convolution && problem->groups == 1 && problem->inputs > 1;
+}
+
+// A copy of the input with its padding costs a launch, but spares GEMM's inner loop the tests for the border.
+static bool is_worth_padding(const Problem *problem) {
+    constexpr double FEWEST_MULTIPLICATIONS = 4e6;
+    double depth = (double)problem_taps(problem) * (double)problem->inputs;
+    return can_widen(problem) && problem_taps(problem) > 1 &&
+           depth * (double)problem_pixels(problem) * (double)problem->outputs >= FEWEST_MULTIPLICATIONS;
+}
+
 MethodChoice cpu_method(const Problem *problem) {
     if (allows_method(problem, METHOD_WINOGRAD) && problem->inputs >= 32 && problem->outputs >= 24 &&
         problem_pixels(problem) >= 128)
         return (MethodChoice){METHOD_WINOGRAD, "Winograd is valid, with at least 32 inputs, 24 outputs and 128 pixels"};
-    if (allows_method(problem, METHOD_DIRECT) && problem_taps(problem) > 1 &&
-        problem->size[WIDTH] >= (problem->groups > 1 ? 4 : 8))
-        return (MethodChoice){METHOD_DIRECT, "rows of at least 8 pixels share the loads of a sliding window"};
-    return (MethodChoice){METHOD_GEMM, "pointwise, grouped or narrow"};
+    if (is_worth_padding(problem) && problem->inputs >= LANES && problem->outputs > LANES)
+        return (MethodChoice){METHOD_GEMM, "a large layer, with at least 16 inputs and 17 outputs"};
+    if (allows_method(problem, METHOD_DIRECT) && problem_taps(problem) > 1 && problem->size[WIDTH] >= WINDOW_PIXELS)
+        return (MethodChoice){METHOD_DIRECT, "rows of at least 4 pixels share the loads of a sliding window"};
+    return (MethodChoice){METHOD_GEMM, "pointwise or narrow"};
 }
 
 // Up to `most` vectors, which divide the channels' vectors if they can.
@@ -27,48 +40,56 @@ static int channels_in_tile(int64_t channels, int most) {
 }
 
 // Dot products read whole words, so a convolution's channels are first padded to fours.
-static Schedule bytes_schedule(const Problem *problem) {
-    Schedule schedule = unset_schedule();
-    bool can_widen = problem->is_convolution && problem->groups == 1 && problem->inputs > 1;
-    bool has_words = problem->has_constant_weights && (problem->inputs % 4 == 0 || can_widen);
-    schedule.instruction = has_words ? INSTRUCTION_DOT : INSTRUCTION_FMA;
-    schedule.widen = has_words && problem->inputs % 4;
-    return schedule;
+static void prefer_for_bytes(const Problem *problem, Schedule *schedule) {
+    bool has_words = problem->has_constant_weights && (problem->inputs % 4 == 0 || can_widen(problem));
+    schedule->instruction = has_words ? INSTRUCTION_DOT : INSTRUCTION_FMA;
+    schedule->widen |= has_words && problem->inputs % 4;
+}
+
+static void prefer_for_floats(const Problem *problem, Method method, Schedule *schedule) {
+    if (problem->outputs > LANES / 2)
+        schedule->n0 = channels_in_tile(problem->outputs, problem->inputs <= 128 ? 4 : 3);
+    // Five pixels are as fast as six, and leave fewer over of a 7x7 image.
+    int64_t pixels = problem_pixels(problem);
+    if (method == METHOD_GEMM && schedule->n0 > LANES && pixels > PIXELS &&
+        16 * round_up(pixels, PIXELS - 1) < 15 * round_up(pixels, PIXELS))
+        schedule->m0 = PIXELS - 1;
+    int64_t depth = round_up(problem->inputs, schedule->widen ? 4 : 1);
+    schedule->k0 = schedule->widen ? 4 : 1;
+    // Asked for a count that leaves a remainder, PoCL unrolls the whole loop, and keeps each address on the stack.
+    schedule->unroll = depth < 4 ? UNSET : (int)greatest_common_divisor(depth / schedule->k0, 4);
+}
+
+static void prefer_for_window(const Problem *problem, bool is_depthwise, Schedule *schedule) {
+    bool takes_patches =
+        !is_depthwise && problem->strides[WIDTH] > 2 && problem->strides[WIDTH] <= 16 && problem->dilations[WIDTH] == 1;
+    for (int axis = HEIGHT; axis <= WIDTH && !takes_patches; axis++)
+        if (problem->kernel[axis] > 7 || problem->strides[axis] > 2 || problem->dilations[axis] > 8)
+            return;
+    if (is_depthwise && problem->groups * problem->outputs > LANES / 2)
+        schedule->n0 = LANES;
+    if (!is_depthwise && (problem->groups > 1 ? problem->outputs % LANES == 0 : problem->outputs > LANES / 2))
+        schedule->n0 = channels_in_tile(problem->outputs, 4);
+    // Two rows keep eight sums going, and share the loads of a small window.
+    bool takes_two_rows =
+        is_depthwise ? problem_taps(problem) <= 9 && problem->strides[HEIGHT] == 1 : problem->outputs <= LANES;
+    schedule->m0 = (int)min64(problem->size[WIDTH], WINDOW_PIXELS);
+    schedule->h0 = (int)min64(problem->size[HEIGHT], 1 + takes_two_rows);
 }
 
 static Schedule cpu_schedule(const Problem *problem, Method method) {
     Schedule schedule = unset_schedule();
     if (problem->precision == PRECISION_OTHER)
         return schedule;
-    if (problem->precision == PRECISION_INT8 && method == METHOD_GEMM)
-        return bytes_schedule(problem);
-    if (method == METHOD_GEMM || method == METHOD_WINOGRAD) {
-        if (problem->outputs > LANES / 2)
-            schedule.n0 = channels_in_tile(problem->outputs, problem->inputs <= 128 ? 4 : 3);
-        // Five pixels are as fast as six, and leave fewer over of a 7x7 image.
-        int64_t pixels = problem_pixels(problem);
-        if (method == METHOD_GEMM && schedule.n0 > LANES && pixels > PIXELS &&
-            16 * round_up(pixels, PIXELS - 1) < 15 * round_up(pixels, PIXELS))
-            schedule.m0 = PIXELS - 1;
-        // Asked for a count that leaves a remainder, PoCL unrolls the whole loop, and keeps each address on the stack.
-        schedule.unroll = problem->inputs < 4 ? UNSET : (int)greatest_common_divisor(problem->inputs, 4);
+    if (method == METHOD_DIRECT || method == METHOD_DEPTHWISE) {
+        prefer_for_window(problem, method == METHOD_DEPTHWISE, &schedule);
         return schedule;
     }
-    bool takes_patches = method == METHOD_DIRECT && problem->strides[WIDTH] > 2 && problem->dilations[WIDTH] == 1 &&
-                         problem->strides[WIDTH] <= 16;
-    for (int axis = HEIGHT; axis <= WIDTH; axis++)
-        if ((problem->kernel[axis] > 7 || problem->strides[axis] > 2 || problem->dilations[axis] > 8) && !takes_patches)
-            return schedule;
-    bool is_depthwise = method == METHOD_DEPTHWISE;
-    if (is_depthwise && problem->groups * problem->outputs > LANES / 2)
-        schedule.n0 = LANES;
-    if (!is_depthwise && (problem->groups > 1 ? problem->outputs % LANES == 0 : problem->outputs > LANES / 2))
-        schedule.n0 = channels_in_tile(problem->outputs, 4);
-    // Two rows keep eight sums going, and share the loads of a small window.
-    bool takes_two_rows =
-        is_depthwise ? problem_taps(problem) <= 9 && problem->strides[HEIGHT] == 1 : problem->outputs <= LANES;
-    schedule.m0 = (int)min64(problem->size[WIDTH], WINDOW_PIXELS);
-    schedule.h0 = (int)min64(problem->size[HEIGHT], 1 + takes_two_rows);
+    schedule.widen = method == METHOD_GEMM && is_worth_padding(problem);
+    if (problem->precision == PRECISION_INT8)
+        prefer_for_bytes(problem, &schedule);
+    else
+        prefer_for_floats(problem, method, &schedule);
     return schedule;
 }
 

@@ -39,6 +39,7 @@ def test_channels_that_end_within_a_vector(tmp_path, device):
         Product(1, 1, (5, 9), (3, 3), groups=39, epilogue=("bias", "residual")),
         Product(1, 1, (5, 9), (3, 3), groups=21, strides=(2, 2), element="int8", zero_points="input"),
         Product(7, 71, (7,), (), groups=2, constant_weights=False),
+        Product(19, 37, (28, 27), (3, 3)),
         Product(5, 103, (3, 3), (1, 1), epilogue=("bias", "relu")),
     ]
     case = build_products(tmp_path, products)
@@ -115,6 +116,17 @@ def test_inline_functions_are_as_exact_as_opencl_asks(tmp_path, device, width):
         np.testing.assert_array_equal(got[~finite], rounded[~finite])
         np.testing.assert_array_equal(np.signbit(got[finite]), np.signbit(rounded[finite]))
         assert np.max(abs(got[finite] - exact[finite]) / np.spacing(abs(rounded[finite]))) <= most_units
+
+
+@pytest.mark.parametrize("with_doubles", [False, True])
+def test_the_sigmoid_is_within_three_units_until_it_underflows(tmp_path, with_doubles):
+    x = np.concatenate([np.linspace(-87, 120, 40000), [3e38, np.inf, np.nan, -89, -200, -3e38, -np.inf, 0]])
+    model = Builder()
+    model.output(*(model.node("Sigmoid", model.feed(x.astype(kind))) for kind in "fd"[: 1 + with_doubles]))
+    for got in model.save(tmp_path).run("-t", "cpu"):
+        with np.errstate(over="ignore"):
+            exact = 1 / (1 + np.exp(-x.astype(got.dtype).astype(np.float64)))
+        np.testing.assert_allclose(got, exact, rtol=3 * np.finfo(got.dtype).eps, atol=np.finfo(np.float32).tiny)
 
 
 @pytest.mark.parametrize("width", [1, 2, 4, 8, 16, 19])

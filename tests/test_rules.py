@@ -95,8 +95,37 @@ def test_the_method_on_other_gpus(decide, target):
         (layer(32, 31, 3), "direct", "at least 8 pixels"),
         (layer(32, 31, 3, side=7), "gemm", "narrow"),
         (layer(32, 32, 1), "gemm", "pointwise"),
+        (layer(8, 8, 3, groups=2), "gemm", "grouped"),
     ]
     assert_methods(decide, table, target)
+
+
+def test_the_method_on_the_cpu(decide):
+    table = [
+        (layer(32, 24, 3), "winograd", "valid"),
+        (layer(16, 17, 3, side=41), "gemm", "a large layer"),
+        (layer(16, 17, 3, side=40), "direct", "at least 4 pixels"),
+        (layer(15, 32, 3, side=41), "direct", "at least 4 pixels"),
+        (layer(31, 16, 3, side=41), "direct", "at least 4 pixels"),
+        (layer(32, 32, 3, side=41, groups=2), "direct", "at least 4 pixels"),
+        (layer(8, 8, 3, side=4), "direct", "at least 4 pixels"),
+        (layer(8, 9, 3, side=3), "gemm", "narrow"),
+        (layer(64, 64, 1, side=41), "gemm", "pointwise"),
+    ]
+    assert_methods(decide, table, "cpu")
+
+
+def test_the_cpu_copies_an_input_for_a_large_window_or_for_whole_words(decide):
+    table = [
+        (layer(16, 17, 3, side=41), "fma", "1"),
+        (layer(16, 18, 3, side=41, element="int8"), "dot", "1"),
+        (layer(16, 19, 3, element="int8"), "dot", "0"),
+        (layer(3, 16, 3, element="int8"), "dot", "1"),
+        (layer(3, 16, 3, element="int8", groups=2), "fma", "0"),
+        (layer(16, 20, 3, element="int8", constant_weights=False), "fma", "0"),
+    ]
+    decisions = decide([row[0] for row in table], "cpu")
+    assert [(decision["instruction"], decision["widen"]) for decision in decisions] == [row[1:] for row in table]
 
 
 @pytest.mark.parametrize("flags", [["bifrost"], ["valhall"], ["nvidia"], ["bifrost", "--conv-method", "direct"]])

@@ -5,7 +5,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char *journal_path(const Tuner *tuner) {
     return format(tuner->context, "%s.trials", tuner->request->output_file);
@@ -17,7 +16,7 @@ static const char *key_of(Context *context, const char *line) {
 
 static void read_earlier_file(Tuner *tuner) {
     Context *context = tuner->context;
-    const Tuning *earlier = tuning_read(context, tuner->request->output_file);
+    const Tuning *earlier = tuner->workshop.options.chain_tuning;
     char *text = format(context, "%s", (const char *)read_file(context, tuner->request->output_file).data);
     strtok(text, "\r\n");
     for (const char *line; (line = strtok(nullptr, "\r\n"));) {
@@ -82,7 +81,7 @@ static void read_journal(Tuner *tuner) {
 }
 
 void read_records(Tuner *tuner) {
-    if (access(tuner->request->output_file, F_OK) == 0)
+    if (tuner->workshop.options.chain_tuning)
         read_earlier_file(tuner);
     read_journal(tuner);
     choose_best(&tuner->space);
