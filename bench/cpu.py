@@ -1,4 +1,4 @@
-"""Times -t cpu on PoCL and ONNX Runtime in turn, on the same cores, host to host, for each float model in a folder."""
+"""Times -t cpu on PoCL and ONNX Runtime in turn, on the same cores, host to host, for each model in a folder."""
 
 import argparse
 import json
@@ -22,7 +22,8 @@ from bench.trials import Trial, exit_status, number, print_table, progress
 from harness import Case, Plan, tool_path
 
 BURST_SECONDS = 0.1
-ERROR_LIMIT = 1e-4
+# One rounding that falls the other way spreads through a quantized network.
+ERROR_LIMITS = {"float": 1e-4, "quantized": 0.1}
 
 
 def declared_entry(model: Path) -> dict[str, Any]:
@@ -38,11 +39,17 @@ def declared_entry(model: Path) -> dict[str, Any]:
         for value in graph.input
         if value.name not in weights
     ]
-    narrow = {onnx.TensorProto.FLOAT16, onnx.TensorProto.INT8, onnx.TensorProto.UINT8}
-    return {"inputs": inputs, "kind": "other" if any(t.data_type in narrow for t in graph.initializer) else "float"}
+    return {"inputs": inputs}
 
 
-def float_cases(folder: Path, scratch: Path) -> Iterator[Case]:
+def kind_of(model: Path) -> str:
+    types = {tensor.data_type for tensor in onnx.load(model, load_external_data=False).graph.initializer}
+    if types & {onnx.TensorProto.INT8, onnx.TensorProto.UINT8}:
+        return "quantized"
+    return "half" if onnx.TensorProto.FLOAT16 in types else "float"
+
+
+def cases(folder: Path, kind: str, scratch: Path) -> Iterator[Case]:
     manifest = folder / "manifest.json"
     entries = {entry["name"]: entry for entry in json.loads(manifest.read_text())} if manifest.exists() else {}
     for model in sorted(folder.glob("*.onnx")):
@@ -54,7 +61,7 @@ def float_cases(folder: Path, scratch: Path) -> Iterator[Case]:
             )
             for spec in inputs
         }
-        if entry.get("kind", "float") == "float":
+        if kind_of(model) == kind:
             yield Case(model, feeds, scratch, [spec["name"] for spec in inputs if spec.get("bind")])
 
 
@@ -91,6 +98,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", help="of the models to time (default: all)")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="and cores, for each engine")
     parser.add_argument("--cpu-time", action="store_true", help="compares processor time, for a busy machine")
+    parser.add_argument("--kind", choices=ERROR_LIMITS, default="float", help="of the models to time")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--flags", type=shlex.split, default=[], help="more for clcc, as in --flags='--tuning FILE'")
     return parser.parse_intermixed_args()
@@ -104,10 +112,10 @@ def main() -> int:
     clock = "total_cpu_ms" if options.cpu_time else "total_pageable_ms"
     trials, rows, gains = [], [], []
     with tempfile.TemporaryDirectory() as scratch:
-        for case in float_cases(options.folder, Path(scratch)):
+        for case in cases(options.folder, options.kind, Path(scratch)):
             if options.names and case.model.stem not in options.names:
                 continue
-            trials.append(trial := Trial(case.model.stem, case, ERROR_LIMIT))
+            trials.append(trial := Trial(case.model.stem, case, ERROR_LIMITS[options.kind]))
             expected: Future[list[np.ndarray]] = Future()
             expected.set_result(case.reference())
             trial.check(["-t", "cpu", *options.flags], expected)
@@ -120,7 +128,7 @@ def main() -> int:
             rows.append([trial.name, trial.timing["launches"], f"{trial.error:.0e}", *times, number(gains[-1], "x")])
             progress(" ".join(map(str, rows[-1])))
     if not trials:
-        sys.exit(f"{options.folder} has no such float model")
+        sys.exit(f"{options.folder} has no such {options.kind} model")
     if gains:
         device = next(trial.timing for trial in trials if trial.timing)
         print(f"Device: {device['device']}, PoCL {device['driver']}. ONNX Runtime {onnxruntime.__version__}.")

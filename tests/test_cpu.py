@@ -175,11 +175,15 @@ def test_large_pools_run_as_rows_and_then_columns(tmp_path):
     assert_close(plan.run(), case.reference())
 
 
-def test_the_benchmark_takes_the_float_models_of_a_folder(tmp_path):
-    for name, element in [("single", "float32"), ("half", "float16")]:
+@pytest.mark.parametrize(("kind", "taken"), [("float", "single"), ("quantized", "bytes")])
+def test_the_benchmark_takes_a_folders_models_of_one_kind(tmp_path, kind, taken):
+    for name, element in [("single", "float32"), ("half", "float16"), ("bytes", "int8")]:
         model = Builder()
-        model.output(model.node("Mul", model.input([4], element), model.weight([4], element)))
+        weights = model.weight([4], element)
+        if name == "bytes":
+            weights, element = model.node("DequantizeLinear", weights, model.constant(0.1)), "float32"
+        model.output(model.node("Mul", model.input([4], element), weights))
         shutil.copy(model.save(tmp_path).model, tmp_path / f"{name}.onnx")
-    command = [sys.executable, "-m", "bench.cpu", tmp_path, "--rounds", "1", "--cpu-time"]
+    command = [sys.executable, "-m", "bench.cpu", tmp_path, "--rounds", "1", "--cpu-time", "--kind", kind]
     rows = re.findall(r"^\| ([\w ]+) \|.* [\d.]+x \|$", subprocess.check_output(command, cwd=ROOT, text=True), re.M)
-    assert rows == ["single", "geometric mean"]
+    assert rows == [taken, "geometric mean"]
