@@ -61,11 +61,14 @@ static void prefer_for_floats(const Problem *problem, Method method, Schedule *s
 }
 
 static void prefer_for_window(const Problem *problem, bool is_depthwise, Schedule *schedule) {
-    bool takes_patches =
-        !is_depthwise && problem->strides[WIDTH] > 2 && problem->strides[WIDTH] <= 16 && problem->dilations[WIDTH] == 1;
-    for (int axis = HEIGHT; axis <= WIDTH && !takes_patches; axis++)
-        if (problem->kernel[axis] > 7 || problem->strides[axis] > 2 || problem->dilations[axis] > 8)
+    // A direct convolution takes its pixels an element at a time, so a patch embedding's wide window costs no
+    // registers.
+    for (int axis = HEIGHT; axis <= WIDTH; axis++) {
+        int64_t stride = problem->strides[axis], dilation = problem->dilations[axis];
+        bool takes_patches = !is_depthwise && stride > 2 && stride <= 16 && dilation == 1;
+        if (!takes_patches && (problem->kernel[axis] > 7 || stride > 2 || dilation > 8))
             return;
+    }
     if (is_depthwise && problem->groups * problem->outputs > LANES / 2)
         schedule->n0 = LANES;
     if (!is_depthwise && (problem->groups > 1 ? problem->outputs % LANES == 0 : problem->outputs > LANES / 2))

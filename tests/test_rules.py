@@ -115,6 +115,17 @@ def test_the_method_on_the_cpu(decide):
     assert_methods(decide, table, "cpu")
 
 
+@pytest.mark.parametrize("groups", [1, 3])
+def test_the_cpus_window_fits_any_stride_and_dilation(decide, groups):
+    steps = [(1, 1), (1, 8), (1, 40), (2, 8), (16, 1), (16, 2), (17, 1), (70, 1)]
+    shapes = [(kernel, down, across) for kernel in (3, 11) for down in steps for across in steps]
+    products = [
+        Product(2, 1 + index % 16, (420, 700), (kernel, kernel), groups, 1, *zip(down, across, strict=True))
+        for index, (kernel, down, across) in enumerate(shapes)
+    ]
+    assert {decision["method"] for decision in decide(products, "cpu")} == {"direct"}
+
+
 def test_the_cpu_copies_an_input_for_a_large_window_or_for_whole_words(decide):
     table = [
         (layer(16, 17, 3, side=41), "fma", "1"),
