@@ -149,6 +149,10 @@ static void keep_cheapest(const Schedule *candidate, void *state) {
 
 Schedule cheapest_schedule(const Problem *problem, const Target *target, const Schedule *forced) {
     Cheapest cheapest = {problem, target->architecture, fill_schedule(*forced, &plain_schedule), INFINITY};
-    visit_candidates(problem, target, forced, keep_cheapest, &cheapest);
+    // The cost model is fitted to no grouped window, so it leaves those to the tuner.
+    Schedule wish = *forced;
+    if (wish.method == UNSET && problem->groups > 1 && !is_depthwise(problem))
+        wish.method = METHOD_GEMM;
+    visit_candidates(problem, target, &wish, keep_cheapest, &cheapest);
     return cheapest.schedule;
 }

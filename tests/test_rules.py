@@ -100,6 +100,12 @@ def test_the_method_on_other_gpus(decide, target):
     assert_methods(decide, table, target)
 
 
+def test_nvidia_slides_a_grouped_window_only_when_told(decide):
+    grouped = layer(4, 4, 3, side=56, groups=32)
+    assert decide([grouped], "nvidia")[0]["method"] == "gemm"
+    assert decide([grouped], "nvidia", "--conv-method", "direct")[0]["method"] == "direct"
+
+
 def test_the_method_on_the_cpu(decide):
     table = [
         (layer(32, 24, 3), "winograd", "valid"),
