@@ -3,15 +3,6 @@
 #include "passes/passes.h"
 
 #include "ir/build.h"
-#include "ir/evaluate.h"
-
-#include <math.h>
-
-// NaN, unless it is a constant of one element.
-static double scalar_value(Node *node) {
-    return node->is_constant && shape_count(node->shape) == 1 ? element_real(node->type, ir_constant_data(node), 0)
-                                                              : NAN;
-}
 
 static bool undoes(const Node *quantize, const Node *dequantize) {
     double scale = scalar_value(quantize->inputs[1]);

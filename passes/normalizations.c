@@ -3,7 +3,6 @@
 #include "passes/passes.h"
 
 #include "ir/build.h"
-#include "ir/evaluate.h"
 
 #include <math.h>
 
@@ -15,11 +14,6 @@ typedef struct {
 
 // Deep enough for x - mean(x), which exporters often write twice.
 constexpr int MAX_COMPARED_DEPTH = 4;
-
-static double scalar_value(Node *node) {
-    return node->is_constant && shape_count(node->shape) == 1 ? element_real(node->type, ir_constant_data(node), 0)
-                                                              : NAN;
-}
 
 static bool same_within(Node *a, Node *b, int depth) {
     if (a == b || (scalar_value(a) == scalar_value(b)))

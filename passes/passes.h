@@ -26,6 +26,8 @@ void shape_launches(Program *program);
 void check_sizes(Program *program);
 void plan_memory(Program *program);
 
+// NaN, unless the node is a constant of one element.
+double scalar_value(Node *node);
 // Whether the node is a constant whose one element is `value`.
 bool is_literal(Node *node, double value);
 bool pads_with_zeros(const Node *node);

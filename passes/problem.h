@@ -51,6 +51,11 @@ static inline bool allows_method(const Problem *problem, Method method) {
     return !method_fault(problem, method);
 }
 
+// The GPUs' rules ask for this, since a grouped direct convolution has not been timed on one.
+static inline bool allows_ungrouped_direct(const Problem *problem) {
+    return allows_method(problem, METHOD_DIRECT) && problem->groups == 1;
+}
+
 static inline bool can_host_stage(const Problem *problem) {
     return problem->stage_taps || problem->stage_inputs;
 }

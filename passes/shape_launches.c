@@ -78,7 +78,8 @@ static void shape_reduction(Kernel *kernel, const Architecture *architecture) {
     bool is_along = count_rows(kernel).is_along;
     if (is_along && runs_items_in_turn(architecture))
         overlap_lanes(kernel, widest);
-    int64_t steps = count_rows(kernel).steps, items = count_rows(kernel).items;
+    RowCount count = count_rows(kernel);
+    int64_t steps = count.steps, items = count.items;
 
     // Work-items share a row to fill the device, or so that together they read whole cache lines.
     int fewest = is_along && architecture->local_bytes ? architecture->machine.warp : 1;

@@ -5,11 +5,16 @@
 #include "ir/evaluate.h"
 #include "passes/layout.h"
 
+#include <math.h>
 #include <string.h>
 
+double scalar_value(Node *node) {
+    return node->is_constant && shape_count(node->shape) == 1 ? element_real(node->type, ir_constant_data(node), 0)
+                                                              : NAN;
+}
+
 bool is_literal(Node *node, double value) {
-    return node->is_constant && shape_count(node->shape) == 1 &&
-           element_real(node->type, ir_constant_data(node), 0) == value;
+    return scalar_value(node) == value;
 }
 
 static Node *drop_identity(Node *node) {

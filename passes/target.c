@@ -15,8 +15,7 @@ static MethodChoice cautious_method(const Problem *problem) {
     if (allows_method(problem, METHOD_WINOGRAD) && problem->inputs >= 32 && problem->outputs >= 32 &&
         problem_pixels(problem) >= 128)
         return (MethodChoice){METHOD_WINOGRAD, "Winograd is valid, with at least 32 channels a side and 128 pixels"};
-    if (allows_method(problem, METHOD_DIRECT) && problem->groups == 1 && problem_taps(problem) > 1 &&
-        problem->size[WIDTH] >= 8)
+    if (allows_ungrouped_direct(problem) && problem_taps(problem) > 1 && problem->size[WIDTH] >= 8)
         return (MethodChoice){METHOD_DIRECT, "rows of at least 8 pixels share the loads of a sliding window"};
     return (MethodChoice){METHOD_GEMM, "pointwise, grouped or narrow"};
 }

@@ -1,18 +1,13 @@
 // "ACL" is Arm Compute Library v52.3.0, whose rules were tuned on real Malis.
 #include "passes/target_mali.h"
 
-// ACL has no grouped direct convolution, so its rules say nothing of ours.
-static bool has_acl_direct_form(const Problem *problem) {
-    return allows_method(problem, METHOD_DIRECT) && problem->groups == 1;
-}
-
 // ACL's rule of 2021, which was for every Mali of the time.
 MethodChoice early_mali_method(const Problem *problem) {
     if (problem->inputs < 16)
         return (MethodChoice){METHOD_GEMM, "fewer than 16 input channels"};
     if (allows_method(problem, METHOD_WINOGRAD))
         return (MethodChoice){METHOD_WINOGRAD, "Winograd is valid, with at least 16 input channels"};
-    if (has_acl_direct_form(problem) && problem->kernel[HEIGHT] >= 7 && problem->kernel[WIDTH] >= 7)
+    if (allows_ungrouped_direct(problem) && problem->kernel[HEIGHT] >= 7 && problem->kernel[WIDTH] >= 7)
         return (MethodChoice){METHOD_DIRECT, "the kernel is at least 7x7, with at least 16 input channels"};
     return (MethodChoice){METHOD_GEMM, "Winograd is not valid, and the kernel is under 7x7 or grouped"};
 }
@@ -21,7 +16,7 @@ MethodChoice early_mali_method(const Problem *problem) {
 MethodChoice late_mali_method(const Problem *problem) {
     const int64_t *kernel = problem->kernel, *size = problem->size;
     bool is_big = problem_pixels(problem) * problem->outputs >= 131072;
-    if (problem->dilations[HEIGHT] * problem->dilations[WIDTH] > 1 || !has_acl_direct_form(problem))
+    if (problem->dilations[HEIGHT] * problem->dilations[WIDTH] > 1 || !allows_ungrouped_direct(problem))
         return (MethodChoice){METHOD_GEMM, "dilated, grouped or three-dimensional"};
     if (problem_taps(problem) == 1)
         return (MethodChoice){METHOD_GEMM, "pointwise"};
